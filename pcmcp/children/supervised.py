@@ -1,0 +1,322 @@
+"""A configured server: started when first needed, restarted when it fails."""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections.abc import Awaitable, Iterator
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from pcmcp import limits
+from pcmcp.catalog.manifests import manifest_for
+from pcmcp.children.child import Child, Listing, State, Surroundings
+from pcmcp.children.connection import LISTS, Connection
+from pcmcp.children.environment import LINEAGE, child_environment
+from pcmcp.children.link import Link
+from pcmcp.children.log import ChildLog
+from pcmcp.children.stdio import StdioTransport
+from pcmcp.children.transport import Broken, Transport
+from pcmcp.config.model import Command, Remote, Server, Unresolved
+from pcmcp.errors import PcmcpError, Refusal, RpcError
+from pcmcp.tasks import Tasks
+from pcmcp.wire import eras
+from pcmcp.wire.eras import Era
+from pcmcp.wire.jsonrpc import Json, Result
+from pcmcp.wire.requester import Requester
+
+T = TypeVar("T")
+
+# Seconds before the next start, by failures in a row. A call waits out a short pause and is refused in a long one.
+_BACK_OFF = (0, 0, 0.5, 1, 2, 4, 8, 16, 30)
+_WAITED_OUT_SECONDS = 1.0
+_SIDE_LIST_SECONDS = 5.0
+
+_CHANGED_LISTS = {
+    eras.LIST_CHANGES["toolsListChanged"]: ("tools",),
+    eras.LIST_CHANGES["promptsListChanged"]: ("prompts",),
+    eras.LIST_CHANGES["resourcesListChanged"]: ("resources", "templates"),
+}
+
+
+class SupervisedChild(Child):
+    def __init__(self, origin: str, server: Server, surroundings: Surroundings) -> None:
+        launch = server.launch
+        super().__init__(origin, server.policy, None if isinstance(launch, Unresolved) else manifest_for(launch))
+        self.launch = launch
+        self.surroundings = surroundings
+        self.log = ChildLog(surroundings.home.logs, origin, surroundings.scrub_text)
+        self.watched: set[str] = set()
+        if isinstance(launch, Command):
+            self.folders = _folders(launch)
+        # Usually one. A child that speaks both eras gets one for each era of host, as it can do things
+        # in each that it cannot in the other.
+        self._connections: dict[Era, Connection] = {}
+        self._starting: asyncio.Task[Refusal | None] | None = None
+        self._last_era: Era = "legacy"
+        self._last_user: Requester | None = None
+        self._failures = 0
+        self._failed_at = 0.0
+        self._announced: set[str] = set()
+        self._relisting = asyncio.Lock()
+        self._closed = False
+        self._work = Tasks()
+        self._closing = Tasks()
+
+    @property
+    def state(self) -> State:
+        if self._connections:
+            return "running"
+        return "starting" if self._starting else "failed" if self.problem else "idle"
+
+    def is_ready(self, era: Era) -> bool:
+        return self._spoken(era) in self._connections
+
+    async def start(self, era: Era) -> None:
+        await self._connection(era)
+
+    async def request(self, method: str, params: Json, requester: Requester) -> Result:
+        self._last_user = requester
+        offered = self.listing.tools if self.listing else None
+        try:
+            try:
+                return await self._request(method, params, requester)
+            except Broken as error:
+                if not error.undelivered:
+                    raise
+            # It never saw the request, as when a restarted server has forgotten our session. So it may be sent again,
+            # provided that the tools are still those that the gate saw.
+            await self.start(requester.era)
+            if self.listing and self.listing.tools != offered:
+                raise Refusal("child_unavailable", f"{self.origin} has restarted with different tools. Call it again.")
+            return await self._request(method, params, requester)
+        except (Broken, TimeoutError) as error:
+            raise self._no_answer(error) from None
+
+    async def refresh(self, *lists: str) -> None:
+        await self._relist(lists, None)
+
+    async def watch(self, uri: str, era: Era) -> None:
+        connection = await self._connection(era)
+        try:
+            await connection.watch(uri, self.policy.timeout)
+        except (Broken, TimeoutError) as error:
+            raise self._no_answer(error) from None
+        self.watched.add(uri)
+
+    def unwatch(self, uri: str) -> None:
+        self.watched.discard(uri)
+        for connection in self._connections.values():
+            connection.unwatch(uri)
+
+    def host_changed(self, what: Literal["roots", "log_level"]) -> None:
+        for connection in self._connections.values():
+            (connection.link.announce_roots if what == "roots" else connection.set_log_level)()
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._work.close()
+        while self._connections:
+            self._closing.spawn(self._connections.popitem()[1].close())
+        await self._closing.wait()
+
+    # What its links tell it
+
+    def notified(self, method: str, params: Json) -> None:
+        if method not in _CHANGED_LISTS:
+            self.surroundings.notified(self, method, params, self._last_user)
+        elif method not in self._announced and not self._closed:  # a burst of notices costs one listing
+            self._announced.add(method)
+            self._work.spawn(self._relist(_CHANGED_LISTS[method], method))
+
+    def lost(self, link: Link, error: Broken) -> None:
+        for era, connection in list(self._connections.items()):
+            if connection.link is link:
+                del self._connections[era]
+                self._closing.spawn(self._retire(connection))
+                self._note_failure(str(error))
+
+    def input_schema(self, tool: Any) -> Any:
+        tools = self.listing.tools if self.listing else ()
+        return next((t.get("inputSchema") for t in tools if isinstance(t, dict) and t.get("name") == tool), None)
+
+    # Starting
+
+    def _spoken(self, era: Era) -> Era:
+        if not isinstance(self.launch, Unresolved) and self.launch.protocol != "auto":
+            return self.launch.protocol
+        return (self.listing and self.listing.only_era) or era
+
+    async def _request(self, method: str, params: Json, requester: Requester) -> Result:
+        connection = self._connections.get(self._spoken(requester.era)) or await self._connection(requester.era)
+        result = await connection.request(method, params, requester, self.policy.timeout)
+        self._failures = 0
+        return result
+
+    async def _connection(self, era: Era) -> Connection:
+        while (connection := self._connections.get(self._spoken(era))) is None:
+            if self._closed:
+                raise Refusal("child_unavailable", f"{self.origin} was changed or removed in the config.")
+            starting = self._starting = self._starting or self._work.spawn(self._try_start(self._spoken(era)))
+            await asyncio.wait([starting])  # unlike awaiting it, this leaves it running for others if we are cancelled
+            if not starting.cancelled() and (refusal := starting.result()):
+                raise Refusal(refusal.code, refusal.message)
+        return connection
+
+    async def _try_start(self, era: Era) -> Refusal | None:
+        try:
+            if (pause := self._pause()) > _WAITED_OUT_SECONDS:
+                return self._unavailable(f"It will be tried again in {pause:.0f} s.")
+            await asyncio.sleep(pause)
+            self._last_era = era
+            async with asyncio.timeout(limits.START_SECONDS):
+                await self._start(era)
+            return None
+        except (Broken, RpcError, PcmcpError, TimeoutError) as error:
+            silent = f"it gave no answer in {limits.START_SECONDS:g} s"
+            self._note_failure(f"it refused the handshake: {error}" if isinstance(error, RpcError) else str(error) or silent)
+            await self.surroundings.failed(self)
+            return self._unavailable("")
+        finally:
+            self._starting = None
+
+    async def _start(self, era: Era) -> None:
+        for other, idle in list(self._connections.items()):
+            if not idle.has_served:  # it was started only to be listed, as for a host that probes and then falls back
+                del self._connections[other]
+                await idle.close()
+        connection = await self._connect(era)
+        try:
+            known = self.listing or Listing()
+            only_era = connection.era if connection.era != era else known.only_era
+            if connection.era in self._connections:
+                self.listing = msgspec.structs.replace(known, only_era=only_era)
+                await self.surroundings.listed(self)
+                return
+            async with self._relisting:
+                base = Listing(capabilities=connection.capabilities, instructions=connection.instructions, only_era=only_era)
+                self.listing = await self._fetch(connection, tuple(LISTS), base)
+                self.problem = None
+                await self.surroundings.listed(self)
+                for uri in list(self.watched):
+                    with contextlib.suppress(RpcError):
+                        await connection.watch(uri, self.policy.timeout)
+                if connection.link.failure:
+                    raise connection.link.failure
+                self._connections[connection.era] = connection
+            self.log.note(f"started, speaking the {connection.era} protocol")
+        finally:
+            if self._connections.get(connection.era) is not connection:
+                self._closing.spawn(connection.close())
+
+    async def _connect(self, era: Era) -> Connection:
+        if isinstance(self.launch, Unresolved):
+            raise PcmcpError(self.launch.problem)
+        launch = await self.surroundings.unseal(self.origin, self.launch)
+        failures: list[Broken | RpcError] = []
+        for transport, greeting in self._ways_to_connect(launch, era):
+            connection = Connection(transport, self)
+            try:
+                await connection.open(greeting, or_other=launch.protocol == "auto")
+                return connection
+            except (Broken, RpcError) as error:
+                self._closing.spawn(connection.close())
+                failures.append(error)
+                if isinstance(error, Broken) and error.undelivered:
+                    break
+            except asyncio.CancelledError:
+                self._closing.spawn(connection.close())
+                raise
+        raise failures[0]
+
+    def _ways_to_connect(self, launch: Command | Remote, era: Era) -> Iterator[tuple[Transport, Era]]:
+        # Some legacy servers exit on the modern probe, so they are tried again without it.
+        greetings: list[Era] = [era, "legacy"] if era == "modern" and launch.protocol == "auto" else [era]
+        valve = self.surroundings.valve
+        if isinstance(launch, Command):
+            env = child_environment(os.environ, launch.env) | {LINEAGE: self.surroundings.lineage}
+            yield from ((StdioTransport(msgspec.structs.replace(launch, env=env), self.log, valve), g) for g in greetings)
+            return
+        from pcmcp.children.http import SseTransport, StreamableTransport
+
+        if launch.transport != "sse":
+            yield from ((StreamableTransport(launch, valve), greeting) for greeting in greetings)
+        if launch.transport != "http":
+            yield SseTransport(launch, valve), era if launch.protocol != "auto" else "legacy"
+
+    # Listing
+
+    async def _fetch(self, connection: Connection, names: tuple[str, ...], base: Listing) -> Listing:
+        async def fetch(name: str) -> tuple[list[Any], str | None]:
+            try:  # a server that never lists its resources still has tools worth serving
+                return await connection.fetch(name, limits.START_SECONDS if name == "tools" else _SIDE_LIST_SECONDS)
+            except TimeoutError:
+                return getattr(self.listing, name, []), f"it did not list its {name} in time"
+
+        found = dict(zip(names, await _all([fetch(name) for name in names]), strict=True))
+        problems = {name: text for name, text in base.problems.items() if name not in names}
+        problems |= {name: problem for name, (_, problem) in found.items() if problem}
+        return msgspec.structs.replace(base, problems=problems, **{name: items for name, (items, _) in found.items()})
+
+    async def _relist(self, names: tuple[str, ...], announced: str | None) -> None:
+        async with self._relisting:
+            self._announced.discard(announced or "")
+            connection = self._connections.get(self._spoken(self._last_user.era if self._last_user else self._last_era))
+            if (connection := connection or next(iter(self._connections.values()), None)) and self.listing:
+                with contextlib.suppress(Broken):
+                    self.listing = await self._fetch(connection, names, self.listing)
+                    await self.surroundings.listed(self, announced)
+
+    # Failing
+
+    def _pause(self) -> float:
+        return max(0.0, self._failed_at + _BACK_OFF[min(self._failures, len(_BACK_OFF) - 1)] - time.monotonic())
+
+    def _note_failure(self, problem: str) -> None:
+        self.problem = self.surroundings.scrub_text(problem).rstrip(".")
+        self.log.note(f"failed: {self.problem}")
+        self._failures += 1
+        self._failed_at = time.monotonic()
+        # Otherwise the next call restarts it. But no call can name a tool that was never listed, and a
+        # subscriber makes none.
+        if (self.watched or (self.listing is None and self._failures < len(_BACK_OFF))) and not self._closed:
+            self._work.spawn(self._revive())
+
+    async def _revive(self) -> None:
+        await asyncio.sleep(max(self._pause(), _BACK_OFF[2]))
+        with contextlib.suppress(Refusal):
+            await self.start(self._last_era)
+
+    async def _retire(self, connection: Connection) -> None:
+        while connection.link.callers and not self._closed:  # they may yet be answered, or told to send again
+            await asyncio.sleep(0.05)
+        await connection.close()
+
+    def _unavailable(self, outlook: str) -> Refusal:
+        advice = f"{outlook} For details, the person can run: {self.surroundings.home.command('status')}".lstrip()
+        return Refusal("child_unavailable", f"{self.origin} is not running: {self.problem}. {advice}")
+
+    def _no_answer(self, error: Broken | TimeoutError) -> Refusal:
+        doubt = "The call may or may not have taken effect, so check before repeating it."
+        if isinstance(error, TimeoutError):
+            silence = f"{self.origin} gave neither an answer nor progress for {self.policy.timeout:g} s (its `timeout`)."
+            return Refusal("timeout", f"{silence} {doubt}")
+        reason = self.surroundings.scrub_text(str(error))
+        return Refusal("child_unavailable", f"{self.origin} did not answer: {reason}. {'Nothing ran.' if error.undelivered else doubt}")
+
+
+async def _all(work: list[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but raises only once all have ended, so that none is left running."""
+    outcomes = await asyncio.gather(*work, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return outcomes  # type: ignore[return-value]
+
+
+def _folders(launch: Command) -> list[str]:
+    cwd = Path(launch.cwd or ".").absolute()
+    named = (cwd / arg.rpartition("=")[2] for arg in launch.args)
+    return list(dict.fromkeys([str(cwd), *(str(path) for path in named if os.path.isdir(path))]))  # noqa: PTH112

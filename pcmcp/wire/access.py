@@ -1,0 +1,63 @@
+"""Who may use an HTTP front: the Host, Origin and token checks that precede every route."""
+
+import ipaddress
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from pcmcp.errors import PcmcpError
+from pcmcp.wire.asgi import Rejected
+from pcmcp.wire.requester import ANONYMOUS, Caller
+
+
+@dataclass(frozen=True)
+class Access:
+    caller_of: Callable[[str], Awaitable[str | None]]
+    """The name of a bearer token, if it is valid."""
+    host_names: Collection[str]
+    """The names, besides `localhost` and addresses, under which this server may be reached."""
+    loopback_only: bool
+    anonymous: bool
+
+    async def admit(self, headers: Mapping[str, str]) -> Caller:
+        host = headers.get("host", "")
+        if not self._is_our_name(_host_name(host)):
+            raise Rejected(403, "This Host is not allowed. Start the gateway with --allow-host NAME to serve it.")
+        # Any page may send a request here, even one from another port of this machine. Only our own origin passes.
+        if "origin" in headers and headers["origin"].lower() not in (f"http://{host}".lower(), f"https://{host}".lower()):
+            raise Rejected(403, "Requests from other web origins are not allowed.")
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if not scheme and self.anonymous:
+            return ANONYMOUS
+        try:
+            name = await self.caller_of(token.strip()) if scheme.lower() == "bearer" else None
+        except PcmcpError as error:
+            raise Rejected(503, "The gateway cannot read its store. See `pcmcp status`.", retry_after="5") from error
+        if name is None:
+            advice = "Send `Authorization: Bearer TOKEN`, with a token from `pcmcp token create NAME`."
+            raise Rejected(401, advice, www_authenticate='Bearer realm="pcmcp"')
+        return Caller(name)
+
+    def _is_our_name(self, name: str) -> bool:
+        # DNS rebinding needs a name that the attacker controls, so a bare address is safe wherever we listen on it.
+        return is_loopback(name) or name in self.host_names or (not self.loopback_only and bool(_address(name)))
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or bool((address := _address(host)) and address.is_loopback)
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _host_name(header: str) -> str:
+    try:
+        parts = urlsplit(f"//{header}")
+        _ = parts.port  # raises unless it is a number
+    except ValueError:
+        return ""
+    return parts.hostname or "" if parts.netloc == header and "@" not in header else ""
