@@ -1,0 +1,162 @@
+"""From a file, PCMCP's own or a host's, to a `Config`."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+from pcmcp.config.document import Mistake, Node, Pairs, Scalar
+from pcmcp.config.fields import Field
+from pcmcp.config.grants import read_grant
+from pcmcp.config.jsonc import parse_jsonc
+from pcmcp.config.launch import LAUNCH_KEYS, read_launch
+from pcmcp.config.model import BUILTIN_ORIGINS, CatalogMode, Config, Policy, Server
+from pcmcp.config.policy import HIDDEN_TOOL_KEYS, POLICY_KEYS, SWITCH_KEYS, is_switched_on, read_policy
+from pcmcp.config.text import read_text
+from pcmcp.config.variables import Variables
+from pcmcp.config.wording import printable
+from pcmcp.errors import PcmcpError
+
+MAX_MEBIBYTES = 8
+RESERVED_NAMES = (*BUILTIN_ORIGINS, "pcmcp", "raw")
+
+_SERVER_SECTIONS = ("mcpServers", "servers", "mcp.servers")
+_TOP_KEYS = (*_SERVER_SECTIONS, "mcp", "builtins", "catalog", "grants")
+_SERVER_KEYS = (*LAUNCH_KEYS, *POLICY_KEYS, *SWITCH_KEYS, *HIDDEN_TOOL_KEYS)
+
+# Unknown keys pass in any case. These common ones skip the spelling check, which some would fail, and its import.
+_FOREIGN_KEYS = frozenset(
+    {"$schema", "inputs", "globalShortcut", "preferences", "version", "gallery", "dev", "name", "description"}
+    | {"autoApprove", "alwaysAllow", "trust", "tools", "oauth", "auth", "source", "enabledTools"}
+)
+
+_OPENS_AS_JSON = re.compile(r'\s*+(?:/[/*]|\{\s*+["/}])')
+_JSON_COMMENT = re.compile(r"(?<![^\s,{\[])/[/*]")
+
+
+def load_config(path: Path | None, *, environ: Mapping[str, str], workspace: Path | None = None) -> Config:
+    """Read and check a config. `None` gives the built-ins alone. A `PcmcpError` names the file, place and fix."""
+    if path is None:
+        return Config(builtins=_builtins(None))
+    path = _absolute(path)
+    new_variables = partial(Variables, environ, workspace and _absolute(workspace), path.parent)
+    try:
+        root = _parse(read_text(path, max_mebibytes=MAX_MEBIBYTES), path.suffix.lower())
+        return _config(Field(root), path, new_variables)
+    except Mistake as mistake:
+        raise PcmcpError(printable(f"{path}:{mistake}")) from None
+    except PcmcpError as error:
+        raise PcmcpError(printable(str(error))) from None
+
+
+def _absolute(path: Path) -> Path:
+    # A host passes `--config ~/x` with no shell in between. Unlike Path's, this expanduser never raises.
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+
+
+def _parse(text: str, suffix: str) -> Node:
+    if suffix in (".json", ".jsonc"):
+        return parse_jsonc(text)
+    # JSON is often pasted into config.yaml, with tabs and comments that YAML would reject or misread.
+    if _OPENS_AS_JSON.match(text):
+        try:
+            return parse_jsonc(text)
+        except Mistake:
+            if _JSON_COMMENT.search(text):
+                raise
+    from pcmcp.config.yaml_tree import parse_yaml
+
+    return parse_yaml(text)
+
+
+def _config(root: Field, path: Path, new_variables: Callable[[], Variables]) -> Config:
+    top = root.shared_settings(_TOP_KEYS, _FOREIGN_KEYS)
+    entries = _server_entries(top)
+    _refuse_misplaced(root, has_servers=bool(entries))
+    servers, files = {}, [path]
+    for name, entry in entries.items():
+        if not is_switched_on(entry.entries(only=SWITCH_KEYS)):
+            continue
+        _check_name(name, entry)
+        settings = entry.shared_settings(_SERVER_KEYS, _FOREIGN_KEYS)
+        launch, env_file = read_launch(entry, settings, new_variables())
+        servers[name] = Server(launch, read_policy(settings))
+        if env_file:
+            files.append(env_file)
+    given = {key: field for key, field in top.items() if not field.is_null}
+    return Config(
+        servers=servers,
+        builtins=_builtins(given.get("builtins")),
+        catalog=given["catalog"].choice(get_args(CatalogMode)) if "catalog" in given else "auto",
+        grants=tuple(read_grant(item, new_variables()) for item in given["grants"].items())
+        if "grants" in given
+        else (),
+        files=tuple(dict.fromkeys(files)),
+    )
+
+
+def _server_entries(top: Mapping[str, Field]) -> dict[str, Field]:
+    entries: dict[str, Field] = {}
+    for section in _server_sections(top):
+        for name, entry in section.entries().items():
+            if name in entries:
+                raise entry.key_mistake(f"is also given as {entries[name].place}. Remove or rename one of them.")
+            entries[name] = entry
+    # Strict JSON has no comments, so people write them as entries.
+    return {name: entry for name, entry in entries.items() if not _is_comment(name, entry)}
+
+
+def _server_sections(top: Mapping[str, Field]) -> Iterator[Field]:
+    for key, field in top.items():
+        if key in _SERVER_SECTIONS:
+            yield field
+        elif key == "mcp" and isinstance(field.node, Pairs):
+            yield from field.entries(only=("servers",)).values()
+
+
+def _is_comment(name: str, entry: Field) -> bool:
+    return name.startswith(("//", "#", "_", "$")) and isinstance(entry.node, Scalar)
+
+
+def _refuse_misplaced(root: Field, *, has_servers: bool) -> None:
+    """A slip of indentation must not pass for another host's key."""
+    for field in root.entries(only=set(POLICY_KEYS) - {"timeout"}).values():
+        raise field.key_mistake("does nothing at the top level. Move it into a server or a built-in.")
+    if has_servers:
+        return
+    for key, value in root.pairs():
+        # An anchored template or a host's own section may look like a server, so only a file without any is asked.
+        if isinstance(value, Pairs) and any(inner.text in ("command", "url") for inner, _ in value.pairs):
+            raise Mistake(key.at, f"{key.text} looks like a server. Move it inside `mcpServers`.")
+
+
+def _check_name(name: str, entry: Field) -> None:
+    if name in RESERVED_NAMES:
+        raise entry.key_mistake(f"has a name that PCMCP keeps for itself. Rename it, say to my-{name}.")
+    if ":" in name:
+        raise entry.key_mistake("has a colon in its name, which separates a server from its tool. Rename it.")
+    if not name.strip() or re.search(r"[\0-\x1f\x7f-\x9f]", name):
+        raise entry.key_mistake("has a name that is blank or holds a control character. Rename it.")
+
+
+def _builtins(section: Field | None) -> dict[str, Policy]:
+    if section and not isinstance(section.node, Pairs):
+        return _builtins(None) if _switch(section) else {}
+    entries = section.settings(BUILTIN_ORIGINS) if section else {}
+    policies = {origin: _builtin(entries.get(origin)) for origin in BUILTIN_ORIGINS}
+    return {origin: policy for origin, policy in policies.items() if policy}
+
+
+def _builtin(entry: Field | None) -> Policy | None:
+    if entry is None or entry.is_null:
+        return Policy()
+    if not isinstance(entry.node, Pairs):
+        return Policy() if _switch(entry) else None
+    settings = entry.settings((*POLICY_KEYS, *SWITCH_KEYS))
+    return read_policy(settings) if is_switched_on(settings) else None
+
+
+def _switch(field: Field) -> bool:
+    return field.flag(expected="false, or a mapping as in builtins: {desktop_a11y: {allow: read}}")
