@@ -1,0 +1,6 @@
+description: Web pages as text.
+launched_as: [mcp-server-fetch, mcp/fetch]
+requires: [net.http_outbound]
+outbound: true
+effects:
+  fetch: read

@@ -1,0 +1,16 @@
+description: Local Git repositories.
+launched_as: [mcp-server-git, mcp/git]
+tools:
+  git_status: &read {effect: read, requires: [fs.read]}
+  git_diff: *read
+  git_diff_staged: *read
+  git_diff_unstaged: *read
+  git_log: *read
+  git_show: *read
+  git_branch: *read
+  git_add: &write {effect: write, requires: [fs.write]}
+  git_commit: *write
+  git_create_branch: *write
+  git_checkout: *write
+  # A staged change that is no longer in the working tree is lost.
+  git_reset: {effect: destructive, requires: [fs.write]}

@@ -1,0 +1,6 @@
+description: The time, in any zone.
+launched_as: [mcp-server-time, mcp/time]
+untrusted: false
+effects:
+  get_current_time: read
+  convert_time: read

@@ -1,0 +1,185 @@
+"""What PCMCP knows about a server before it starts, and how it tells which server a command launches."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from pcmcp.config.model import Allow, Command, Effect, Launch
+from pcmcp.errors import PcmcpError
+
+
+class Case(Struct, frozen=True, forbid_unknown_fields=True):
+    """The effect of the calls in which one argument has one value."""
+
+    argument: str
+    equals: bool | int | str
+    effect: Effect
+
+
+class ToolRule(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a manifest says about one tool. A `None` leaves the matter to the manifest, then to the tool."""
+
+    effect: Effect | None = None
+    when: tuple[Case, ...] = ()
+    """Exceptions to the effect. The first that holds decides."""
+    requires: tuple[str, ...] = ()
+    requires_grant: tuple[str, ...] = ()
+    label_arguments: tuple[str, ...] = ()
+    """The arguments that hold a button's text."""
+    outbound: bool | None = None
+    untrusted: bool | None = None
+
+
+class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
+    """One file of `manifests/`. `Manifest()` stands for a server that PCMCP does not know."""
+
+    name: str = ""
+    description: str = ""
+    entry: str | None = None
+    """`module:function` of a built-in."""
+    launched_as: tuple[str, ...] = ()
+    """The packages, programs and container images that are this server."""
+    precedence: int = 20
+    allow: Allow = "read"
+    requires: tuple[str, ...] = ()
+    """Capabilities that `allow` or a grant meets."""
+    requires_grant: tuple[str, ...] = ()
+    """Capabilities that only a grant meets."""
+    effects: dict[str, Effect] = {}
+    destructive_labels: tuple[str, ...] = ()
+    untrusted: bool = True
+    """Whether results may carry text written by outsiders."""
+    outbound: bool = False
+    """Whether arguments may reach outsiders."""
+    tools: dict[str, ToolRule] = {}
+
+
+def manifest_for(launch: Launch) -> Manifest:
+    """The manifest of the server that `launch` runs, or the empty one."""
+    if isinstance(launch, Command):
+        launched = _launched([launch.command, *launch.args])
+        for manifest in _bundled():
+            if launched in manifest.launched_as:
+                return manifest
+    return Manifest()
+
+
+def builtin_manifests() -> dict[str, Manifest]:
+    return {manifest.name: manifest for manifest in _bundled() if manifest.entry}
+
+
+def read_manifest(path: Path) -> Manifest:
+    import yaml
+
+    try:
+        fields = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        manifest = msgspec.convert(fields, Manifest)
+    except (OSError, yaml.YAMLError, msgspec.ValidationError) as error:
+        raise PcmcpError(f"Cannot read the manifest {path}: {error}. Correct it, or reinstall PCMCP.") from error
+    return msgspec.structs.replace(manifest, name=manifest.name or path.stem)
+
+
+@cache
+def _bundled() -> tuple[Manifest, ...]:
+    package = Path(__file__).parents[1]
+    in_wheel, in_checkout = package / "manifests", package.parent / "manifests"
+    folder = in_wheel if in_wheel.is_dir() else in_checkout
+    return tuple(map(read_manifest, sorted(folder.glob("*.yaml"))))
+
+
+class _Runner(NamedTuple):
+    """A program whose job is to run another, named by its first operand."""
+
+    operand: Literal["package", "image", "command", "shell"]
+    valued_options: str = ""
+    """Options followed by a value, which must not be mistaken for the operand."""
+
+
+_NPM = _Runner("package", "-p --package --prefix --registry --cache --userconfig --loglevel -w --workspace -C --dir")
+_UV_OPTIONS = (
+    "--from --spec -w --with --with-editable --with-requirements -p --python --directory --project --package --extra "
+    "--group -i --index --index-url --default-index --extra-index-url -f --find-links -c --constraints --env-file "
+    "--cache-dir --config-file --refresh-package --prerelease --exclude-newer --pip-args"
+)
+_CONTAINER = _Runner(
+    "image",
+    "-e --env --env-file -v --volume --volumes-from --mount --tmpfs --name --network --net -p --publish -u --user "
+    "-w --workdir -l --label -h --hostname -m --memory --cpus --platform --pull --entrypoint --add-host --dns "
+    "--cap-add --cap-drop --security-opt --userns --context -H --host",
+)
+
+# By program, and subcommand if it takes one.
+_RUNNERS = {
+    **dict.fromkeys(("npx", "pnpx", "bunx", "npm exec", "npm x", "pnpm dlx", "yarn dlx", "bun x"), _NPM),
+    **dict.fromkeys(("uvx", "uv tool run", "pipx run"), _Runner("package", _UV_OPTIONS)),
+    **dict.fromkeys(("docker run", "docker container run", "podman run", "nerdctl run"), _CONTAINER),
+    **dict.fromkeys(("node", "nodejs", "bun"), _Runner("command", "-r --require --import --loader --env-file")),
+    **dict.fromkeys(("python", "pythonw", "py"), _Runner("command", "-c -W -X")),
+    **dict.fromkeys(("sh", "bash", "zsh", "cmd", "pwsh", "powershell"), _Runner("shell", "-o -ExecutionPolicy")),
+    "deno run": _Runner("package", "-c --config"),
+    "uv run": _Runner("command", _UV_OPTIONS),
+    "pnpm exec": _Runner("command", _NPM.valued_options),
+    "poetry run": _Runner("command", "-C --directory -P --project"),
+    "env": _Runner("command", "-u --unset -C --chdir"),
+    "exec": _Runner("command"),
+    "wsl": _Runner("command", "-d --distribution -u --user --cd"),
+}
+_LONGEST_FIRST = sorted(_RUNNERS, key=len, reverse=True)
+
+_NOT_AN_OPERAND = re.compile(r"-|/[A-Za-z]$|\w+=(?!=)")  # an option, one of cmd's, or a variable
+_PROGRAM_SUFFIX = re.compile(r"(?:(?<=python)[\d.]+)?(?:\.(?:exe|cmd|bat|ps1))?$")
+_IN_NODE_MODULES = re.compile(r".*(?:^|/)node_modules/((?:@[^/]+/)?[^/.][^/]*)")
+_PACKAGE_VERSION = re.compile(r"(?<=.)[@=<>~!\[].*")
+_IMAGE_DECORATION = re.compile(r"^(?:index\.)?docker\.io/|(?::[^/@]+)?(?:@.+)?$")
+
+
+def _launched(argv: Sequence[str]) -> str | None:
+    """The package, image or program that a command line runs in the end. Its own arguments never count."""
+    if not argv:
+        return None
+    path = argv[0].replace("\\", "/")
+    program = _PROGRAM_SUFFIX.sub("", path.rpartition("/")[2].lower())
+    for name in _LONGEST_FIRST:
+        first, *subcommands = name.split()
+        if first == program and (operands := _operands(argv[1:], subcommands, _RUNNERS[name])):
+            return _operand_launched(_RUNNERS[name], operands)
+    if installed := _IN_NODE_MODULES.match(path):
+        return installed[1]
+    return program.replace("_", "-")  # `python -m mcp_server_git` is the package mcp-server-git
+
+
+def _operands(args: Sequence[str], subcommands: Sequence[str], runner: _Runner) -> Sequence[str]:
+    """`args` from the first operand after the subcommands. Empty if they name another subcommand."""
+    valued_options = runner.valued_options.split()
+    at = 0
+    while at < len(args) and _NOT_AN_OPERAND.match(args[at]) and " " not in args[at].partition("=")[0]:
+        at += 2 if args[at] in valued_options else 1
+    if not subcommands or at >= len(args):
+        return args[at:]
+    return _operands(args[at + 1 :], subcommands[1:], runner) if args[at] == subcommands[0] else ()
+
+
+def _operand_launched(runner: _Runner, operands: Sequence[str]) -> str | None:
+    match runner.operand:
+        case "package":
+            return _PACKAGE_VERSION.sub("", operands[0].removeprefix("npm:")).replace("_", "-")
+        case "image":
+            return _IMAGE_DECORATION.sub("", operands[0])
+        case "shell" if len(operands) == 1 and " " in operands[0]:
+            return _launched(_last_command(operands[0]))
+        case _:
+            return _launched(operands)
+
+
+def _last_command(script: str) -> list[str]:
+    """What a one-line script runs after its preparations, as in `cd notes && npx ...`."""
+    try:
+        return shlex.split(re.split("&&|;", script.replace("\\", "/"))[-1])
+    except ValueError:
+        return []

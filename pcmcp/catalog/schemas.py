@@ -1,0 +1,202 @@
+"""Repairs a tool's definition for hosts, many of which reject a whole list over one odd tool."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+from pcmcp.catalog.validation import Schema, modernise, resolve
+
+Rules = Mapping[str, Callable[[Any], bool]]
+
+
+def _is(kind: type) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, kind)
+
+
+# What the official clients demand of each optional field. The TypeScript one takes no null.
+_TOOL: Rules = {
+    **dict.fromkeys(("title", "description"), _is(str)),
+    **dict.fromkeys(("annotations", "execution", "outputSchema", "_meta"), _is(dict)),
+    "icons": _is(list),
+}
+_SECTIONS: Mapping[str, Rules] = {
+    "annotations": {
+        **dict.fromkeys(("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"), _is(bool)),
+        "title": _is(str),
+    },
+    "execution": {"taskSupport": lambda value: value in ("forbidden", "optional", "required")},
+}
+_ICON: Rules = {
+    "mimeType": _is(str),
+    "sizes": lambda value: isinstance(value, list) and all(isinstance(size, str) for size in value),
+    "theme": lambda value: value in ("light", "dark"),
+}
+
+_CHOICES = {"oneOf": "exactly one", "anyOf": "at least one"}
+_COMBINATORS = frozenset({"allOf", *_CHOICES})
+_UNFLATTENED = ("$defs", "unflattened")
+_MAX_BRANCHES = 256  # references let a small schema stand for a huge one
+
+
+def host_safe(tool: object) -> dict[str, Any]:
+    """The tool as hosts will accept it: the same object if they already do, else a repaired copy.
+
+    Every call that was valid stays valid. Raises `ValueError` if the tool cannot be served at all.
+    """
+    if not isinstance(tool, dict):
+        raise ValueError("it is not an object")
+    if not isinstance(tool.get("name"), str) or not tool["name"]:
+        raise ValueError("it has no name")
+    try:
+        before = msgspec.json.encode(tool)
+        repaired = _repair(tool)
+    except (TypeError, UnicodeError) as error:
+        raise ValueError("it is not valid JSON") from error
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+    return tool if msgspec.json.encode(repaired) == before else repaired
+
+
+def _repair(original: dict[str, Any]) -> dict[str, Any]:
+    tool = _conforming(original, _TOOL)
+    for section in _SECTIONS.keys() & tool.keys():
+        tool[section] = _conforming(tool[section], _SECTIONS[section])
+    if "icons" in tool:
+        icons = (icon for icon in tool["icons"] if isinstance(icon, dict) and isinstance(icon.get("src"), str))
+        tool["icons"] = [_conforming(icon, _ICON) for icon in icons]
+
+    tool["inputSchema"], constraints = _input_schema(tool.get("inputSchema"))
+    if constraints:
+        tool["description"] = "\n\n".join(filter(None, (tool.get("description"), *constraints)))
+
+    if "outputSchema" in tool:
+        tool["outputSchema"] = _output_schema(tool["outputSchema"])
+        if tool["outputSchema"] is None:
+            del tool["outputSchema"]
+    return tool
+
+
+def _conforming(members: dict[str, Any], rules: Rules) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if key not in rules or rules[key](value)}
+
+
+def _input_schema(original: object) -> tuple[Schema, list[str]]:
+    """The schema to list, and in words the constraints that it no longer states."""
+    if not isinstance(original, dict):
+        return {"type": "object", "properties": {}}, []
+    schema = modernise(original)
+    constraints: list[str] = []
+    if not _COMBINATORS.isdisjoint(schema) or ("$ref" in schema and "type" not in original):
+        schema.pop("$schema", None)
+        schema, constraints = _flatten(schema)
+    elif schema != original:
+        schema.pop("$schema", None)  # whatever it was, it is 2020-12 now
+    return _object_schema(schema), constraints
+
+
+def _output_schema(original: Schema) -> Schema | None:
+    """The TypeScript client compiles this as it lists the tools. `None` if results need not be objects."""
+    schema = modernise(original, portable=True)
+    shape = resolve(schema, schema.get("$ref")) or schema
+    implied = shape.get("type", "object" if "properties" in shape else None) if isinstance(shape, dict) else None
+    return _object_schema(schema) if schema.get("type", implied) == "object" else None
+
+
+def _object_schema(schema: Schema) -> Schema:
+    """Clients want `type: object` at the top, and an object, not `true` or `false`, for each property there."""
+    schema["type"] = "object"
+    for name, value in schema.get("properties", {}).items():
+        if isinstance(value, bool):
+            schema["properties"][name] = {} if value else {"not": {}}
+    return schema
+
+
+class _Shape(NamedTuple):
+    """What holds for every object that a schema accepts."""
+
+    properties: dict[str, Any]
+    required: list[str]
+    closed: bool
+    """Whether it has no properties but these."""
+    constraints: list[str]
+
+
+def _flatten(schema: Schema) -> tuple[Schema, list[str]]:
+    """Merges the top-level branches into one object that accepts whatever any of them did."""
+    # A reference to the root or into a branch needs its target as it was, so that is kept aside.
+    encoded = json.dumps(schema)
+    keep_original = encoded.count('"$ref": "#') > sum(encoded.count(f'"$ref": "#/{k}/') for k in _DEFINITIONS)
+    root = schema
+    if keep_original:
+        root = {"$defs": {_UNFLATTENED[1]: modernise(schema, at=_UNFLATTENED)}}
+        schema = root["$defs"][_UNFLATTENED[1]]
+
+    shape = _Merger(root).shape(schema)
+    flat = {k: v for k, v in schema.items() if k not in {*_COMBINATORS, "$ref", "unevaluatedProperties"}}
+    flat["properties"] = shape.properties
+    if shape.required:
+        flat["required"] = shape.required
+    if shape.closed:
+        flat["additionalProperties"] = False
+    return flat | root if keep_original else flat, shape.constraints
+
+
+_DEFINITIONS = ("$defs", "definitions")
+
+
+class _Merger:
+    def __init__(self, root: Schema) -> None:
+        self.root = root
+        self.branches_left = _MAX_BRANCHES
+
+    def shape(self, schema: object, inside: tuple[int, ...] = ()) -> _Shape:
+        self.branches_left -= 1
+        if not isinstance(schema, dict) or self.branches_left < 0 or id(schema) in inside:
+            return _Shape({}, [], False, [])
+        inside = (*inside, id(schema))
+        closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+        parts = [_Shape(schema.get("properties", {}), schema.get("required", []), closed, [])]
+        if "$ref" in schema:
+            parts.append(self.shape(resolve(self.root, schema["$ref"]), inside))
+        parts += [self.shape(branch, inside) for branch in schema.get("allOf", ())]
+        for keyword, how_many in _CHOICES.items():
+            if keyword in schema:
+                parts.append(_either([self.shape(branch, inside) for branch in schema[keyword]], how_many))
+        return _all_of(parts)
+
+
+def _all_of(parts: list[_Shape]) -> _Shape:
+    properties: dict[str, Any] = {}
+    for part in parts:
+        # Each declaration of a property holds by itself, so the first that says anything will do.
+        properties |= {name: value for name, value in part.properties.items() if properties.get(name, {}) in ({}, True)}
+    required = dict.fromkeys(name for part in parts for name in part.required)
+    constraints = dict.fromkeys(constraint for part in parts for constraint in part.constraints)
+    return _Shape(properties, list(required), any(part.closed for part in parts), list(constraints))
+
+
+def _either(branches: list[_Shape], how_many: str) -> _Shape:
+    properties = {}
+    for name in dict.fromkeys(name for branch in branches for name in branch.properties):
+        # An open branch that does not mention the property lets it be anything.
+        options = [b.properties.get(name, {}) for b in branches if name in b.properties or not b.closed]
+        distinct = list({json.dumps(option): option for option in options}.values())
+        properties[name] = distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
+    required = [name for name in branches[0].required if all(name in branch.required for branch in branches)]
+    forms = " or ".join(f"({_outline(branch)})" for branch in branches)
+    constraints = [f"The arguments must fit {how_many} of these forms: {forms}."] if len(branches) > 1 else []
+    return _Shape(properties, required, all(branch.closed for branch in branches), constraints)
+
+
+def _outline(branch: _Shape) -> str:
+    """Such as `kind="file", path, optional encoding`."""
+    terms = []
+    for name in dict.fromkeys((*branch.properties, *branch.required)):
+        declared = branch.properties.get(name)
+        values = [] if not isinstance(declared, dict) else declared.get("enum", [])
+        values = [declared["const"]] if isinstance(declared, dict) and "const" in declared else values
+        fixed = f"={json.dumps(values[0], ensure_ascii=False)}" if len(values) == 1 else ""
+        terms.append(f"{'' if name in branch.required else 'optional '}{name}{fixed}")
+    return ", ".join(terms) or ("no arguments" if branch.closed else "any arguments")
