@@ -1,0 +1,80 @@
+"""The strings in a call that may name a file: whole arguments, keys, and words inside commands."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pcmcp.gate.detect import shell
+from pcmcp.gate.detect.arguments import Arguments, KeyPath, Role, role_of
+from pcmcp.gate.detect.spellings import LONGEST_PATH
+
+_PATH_SIGN = re.compile(r"[/\\~$%]")
+_FRAGMENT = re.compile(r"""[^\s\0=:,;'"`()<>|&@]+""")
+_ATTACHED_OPTION = re.compile(r"^-[A-Za-z]+(?=[/~$.])")
+_WHOLE_TREE_PROGRAM = re.compile(r"rm|rmdir|mv|cp|scp|rsync|tar|zip|7z|ditto|robocopy|xcopy|(?:remove|move|copy)-item")
+_RECURSIVE_PROGRAMS = frozenset({"chmod", "chown", "chgrp"})
+_WORKING_FOLDER_KEYS = frozenset({"cwd", "workdir", "working_directory", "workingDirectory"})
+_LONGEST_TYPED_TEXT = 200
+_DEEPEST_SCRIPT = 4
+
+
+class Mention(NamedTuple):
+    text: str
+    is_path: bool = False
+    """It is surely meant as a path, so it counts even as a bare glob or as a file yet to be made."""
+    is_folder: bool = False
+    takes_tree: bool = False
+    """All that lies beneath it is affected too."""
+
+
+def mentions(args: Arguments, *, moves: bool) -> Iterator[Mention]:
+    for key in args.keys:
+        if not key.isidentifier():
+            yield Mention(key, takes_tree=moves)
+    for path, items in args.lists:
+        if role_of(path) is Role.COMMAND:
+            command = [args.values.get("command"), *items]
+            yield from _in_command(shell.argv(command), 0)
+    for path, text in args.strings:
+        role = role_of(path)
+        if role is Role.COMMAND:
+            yield Mention(text, takes_tree=moves)
+            yield from _in_script(text, 0)
+        elif role is not Role.PROSE:
+            takes_tree = moves and path[-1] not in _WORKING_FOLDER_KEYS
+            yield Mention(text, role is not Role.UNKNOWN, role is Role.FOLDER, takes_tree)
+            yield from _in_text(text)
+        elif len(text) <= LONGEST_PATH:
+            yield Mention(text)
+            if not is_content(path, text):
+                yield from _in_text(text)
+
+
+def is_content(path: KeyPath, text: str) -> bool:
+    """Whether a string is only to be stored or shown. A short `text` may be about to be typed into a terminal."""
+    return role_of(path) is Role.PROSE and (path[-1] != "text" or len(text) > _LONGEST_TYPED_TEXT)
+
+
+def _in_text(text: str) -> Iterator[Mention]:
+    if _PATH_SIGN.search(text):
+        yield from (Mention(fragment) for fragment in set(_FRAGMENT.findall(text)) if _PATH_SIGN.search(fragment))
+
+
+def _in_script(script: str, depth: int) -> Iterator[Mention]:
+    # Fragments catch what is not a word of the shell's: a redirection, or a string in another language.
+    yield from map(Mention, set(_FRAGMENT.findall(script)))
+    for words in shell.commands(script):
+        yield from _in_command(words, depth)
+
+
+def _in_command(words: Sequence[str], depth: int) -> Iterator[Mention]:
+    takes_tree = False
+    for word in words:
+        yield Mention(_ATTACHED_OPTION.sub("", word), is_path=True, takes_tree=takes_tree)
+        if "=" in word:
+            yield Mention(word.partition("=")[2])
+        if " " in word and depth < _DEEPEST_SCRIPT:
+            yield from _in_script(word, depth + 1)
+        program = shell.program(word)
+        if _WHOLE_TREE_PROGRAM.fullmatch(program) or (program in _RECURSIVE_PROGRAMS and "-R" in words[:8]):
+            takes_tree = True
