@@ -22,7 +22,7 @@ def read_grant(grant: Field, variables: Variables) -> GrantTerms:
     if "capability" not in settings:
         raise grant.mistake("has no `capability`. Add one, such as files.write.")
     for field in settings.values():
-        if (field.is_null and field.bare != "~") or field.node in (Items(field.node.at, []), Pairs(field.node.at, [])):
+        if _is_empty(field):
             raise field.key_mistake("is empty. Give it a value, or remove the key for no limit.")
     try:
         scope = _scope(settings, variables)
@@ -41,15 +41,15 @@ def read_grant(grant: Field, variables: Variables) -> GrantTerms:
 def _scope(settings: Mapping[str, Field], variables: Variables) -> Scope:
     def listed(singular: str) -> list[str]:
         field = only_one(settings, (singular, f"{singular}s"))
-        return [_expandable(item, variables) for item in _items(field)] if field else []
+        return [_filled(item, variables) for item in _items(field)] if field else []
 
     args = only_one(settings, ("arg", "args"))
     return Scope(
         tool=settings["tool"].name() if "tool" in settings else None,
         args={name: variables.expand(glob) for name, glob in _argument_globs(args).items()} if args else {},
-        urls=tuple(map(variables.expand, listed("url"))),
-        methods=tuple(variables.expand(method).upper() for method in listed("method")),
-        paths=tuple(str(variables.path(path)) for path in listed("path")),
+        urls=tuple(listed("url")),
+        methods=tuple(method.upper() for method in listed("method")),
+        paths=tuple(str(variables.folder / path) for path in listed("path")),
         max_bytes=settings["max_bytes"].parsed(parse_size) if "max_bytes" in settings else None,
     )
 
@@ -58,10 +58,18 @@ def _items(field: Field) -> list[Field]:
     return field.items() if isinstance(field.node, Items) else [field]
 
 
-def _expandable(field: Field, variables: Variables) -> str:
-    if not variables.expand(field.text()).strip():
+def _is_empty(field: Field) -> bool:
+    match field.node:
+        case Items(items=[]) | Pairs(pairs=[]):
+            return True
+    return field.is_null and field.bare != "~"  # as a path, `~` is the home folder
+
+
+def _filled(field: Field, variables: Variables) -> str:
+    text = variables.expand(field.text())
+    if not text.strip():
         raise field.mistake("is empty, or its variable is. Give it a value.")
-    return field.text()
+    return text
 
 
 def _argument_globs(field: Field) -> dict[str, str]:

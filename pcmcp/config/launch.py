@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from pcmcp.config.document import Mistake
+from pcmcp.config.document import Mistake, Scalar
 from pcmcp.config.env_file import read_env_file
 from pcmcp.config.fields import Field, only_one
 from pcmcp.config.model import Command, Launch, Remote, Unresolved
@@ -43,7 +43,7 @@ _CONTROL = re.compile(r"[\0-\x1f\x7f]")
 
 def read_launch(server: Field, settings: Mapping[str, Field], variables: Variables) -> tuple[Launch, Path | None]:
     """The launch, and the `envFile` that it depends on, whether or not that could be read."""
-    given = {key: field for key, field in settings.items() if not _is_blank(field)}
+    given = {key: field for key, field in settings.items() if not _is_blank(key, field)}
     written = _as_written(server, given)
     env_file = None
     try:
@@ -91,11 +91,11 @@ def _transport(given: Mapping[str, Field], *, remote: bool) -> _Transport:
     return chosen
 
 
-def _is_blank(field: Field) -> bool:
+def _is_blank(key: str, field: Field) -> bool:
     """Some hosts write every key, used or not. A lone `~` is null to YAML, but `cwd: ~` means the home folder."""
     if field.bare == "~":
-        return not field.place.endswith(".cwd")
-    return field.is_null or getattr(field.node, "text", None) == ""
+        return key != "cwd"
+    return field.is_null or (isinstance(field.node, Scalar) and not field.node.text.strip())
 
 
 def _path(field: Field) -> str:

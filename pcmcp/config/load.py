@@ -23,13 +23,13 @@ MAX_MEBIBYTES = 8
 RESERVED_NAMES = (*BUILTIN_ORIGINS, "pcmcp", "raw")
 
 _SERVER_SECTIONS = ("mcpServers", "servers", "mcp.servers")
-_TOP_KEYS = (*_SERVER_SECTIONS, "mcp", "builtins", "catalog", "grants")
+_TOP_KEYS = (*_SERVER_SECTIONS, "builtins", "catalog", "grants")
 _SERVER_KEYS = (*LAUNCH_KEYS, *POLICY_KEYS, *SWITCH_KEYS, *HIDDEN_TOOL_KEYS)
 
 # Unknown keys pass in any case. These common ones skip the spelling check, which some would fail, and its import.
 _FOREIGN_KEYS = frozenset(
     {"$schema", "inputs", "globalShortcut", "preferences", "version", "gallery", "dev", "name", "description"}
-    | {"autoApprove", "alwaysAllow", "trust", "tools", "oauth", "auth", "source", "enabledTools"}
+    | {"autoApprove", "alwaysAllow", "trust", "tools", "oauth", "auth", "source", "enabledTools", "includeTools"}
 )
 
 _OPENS_AS_JSON = re.compile(r'\s*+(?:/[/*]|\{\s*+["/}])')
@@ -73,7 +73,7 @@ def _parse(text: str, suffix: str) -> Node:
 
 def _config(root: Field, path: Path, new_variables: Callable[[], Variables]) -> Config:
     top = root.shared_settings(_TOP_KEYS, _FOREIGN_KEYS)
-    entries = _server_entries(top)
+    entries = _server_entries(root)
     _refuse_misplaced(root, has_servers=bool(entries))
     servers, files = {}, [path]
     for name, entry in entries.items():
@@ -86,20 +86,19 @@ def _config(root: Field, path: Path, new_variables: Callable[[], Variables]) -> 
         if env_file:
             files.append(env_file)
     given = {key: field for key, field in top.items() if not field.is_null}
+    grants = given["grants"].items() if "grants" in given else []
     return Config(
         servers=servers,
         builtins=_builtins(given.get("builtins")),
         catalog=given["catalog"].choice(get_args(CatalogMode)) if "catalog" in given else "auto",
-        grants=tuple(read_grant(item, new_variables()) for item in given["grants"].items())
-        if "grants" in given
-        else (),
+        grants=tuple(read_grant(grant, new_variables()) for grant in grants),
         files=tuple(dict.fromkeys(files)),
     )
 
 
-def _server_entries(top: Mapping[str, Field]) -> dict[str, Field]:
+def _server_entries(root: Field) -> dict[str, Field]:
     entries: dict[str, Field] = {}
-    for section in _server_sections(top):
+    for section in _server_sections(root):
         for name, entry in section.entries().items():
             if name in entries:
                 raise entry.key_mistake(f"is also given as {entries[name].place}. Remove or rename one of them.")
@@ -108,12 +107,11 @@ def _server_entries(top: Mapping[str, Field]) -> dict[str, Field]:
     return {name: entry for name, entry in entries.items() if not _is_comment(name, entry)}
 
 
-def _server_sections(top: Mapping[str, Field]) -> Iterator[Field]:
-    for key, field in top.items():
-        if key in _SERVER_SECTIONS:
-            yield field
-        elif key == "mcp" and isinstance(field.node, Pairs):
-            yield from field.entries(only=("servers",)).values()
+def _server_sections(root: Field) -> Iterator[Field]:
+    yield from root.entries(only=_SERVER_SECTIONS).values()
+    for mcp in root.entries(only=("mcp",)).values():
+        if isinstance(mcp.node, Pairs):
+            yield from mcp.entries(only=("servers",)).values()
 
 
 def _is_comment(name: str, entry: Field) -> bool:
@@ -122,14 +120,15 @@ def _is_comment(name: str, entry: Field) -> bool:
 
 def _refuse_misplaced(root: Field, *, has_servers: bool) -> None:
     """A slip of indentation must not pass for another host's key."""
-    for field in root.entries(only=set(POLICY_KEYS) - {"timeout"}).values():
-        raise field.key_mistake("does nothing at the top level. Move it into a server or a built-in.")
+    for key, field in root.entries(only={*POLICY_KEYS, *BUILTIN_ORIGINS} - {"timeout"}).items():
+        home = "`builtins`" if key in BUILTIN_ORIGINS else "a server or a built-in"
+        raise field.key_mistake(f"does nothing at the top level. Move it inside {home}.")
+    # An anchored template or a host's own section can look like a server, so real servers end the suspicion.
     if has_servers:
         return
-    for key, value in root.pairs():
-        # An anchored template or a host's own section may look like a server, so only a file without any is asked.
+    for name, value in root.pairs():
         if isinstance(value, Pairs) and any(inner.text in ("command", "url") for inner, _ in value.pairs):
-            raise Mistake(key.at, f"{key.text} looks like a server. Move it inside `mcpServers`.")
+            raise Mistake(name.at, f"{name.text} looks like a server. Move it inside `mcpServers`.")
 
 
 def _check_name(name: str, entry: Field) -> None:

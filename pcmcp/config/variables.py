@@ -25,7 +25,7 @@ class Variables:
     def __init__(self, environ: Mapping[str, str], workspace: Path | None, folder: Path) -> None:
         self._environ = environ
         self._workspace = workspace
-        self._folder = folder
+        self.folder = folder
         self._defined: dict[str, str] = {}
         self._expanded_characters = 0
 
@@ -40,7 +40,7 @@ class Variables:
 
     def path(self, text: str) -> Path:
         """A relative path starts at the config file, since hosts start the gateway in any folder."""
-        return self._folder / self.expand(text)
+        return self.folder / self.expand(text)
 
     def _replace(self, reference: re.Match[str]) -> str:
         body = reference["body"]

@@ -17,8 +17,10 @@ def near_miss(word: str, known: Iterable[str]) -> str | None:
     """The known word that this is a slip for: other case or separators, and one typo, or two in a long word."""
     from rapidfuzz.distance import OSA
 
+    forms = (squashed(word), squashed(word).removesuffix("ed"))
+
     def typos(candidate: str) -> int:
-        return OSA.distance(squashed(word), squashed(candidate), score_cutoff=2)
+        return min(OSA.distance(form, squashed(candidate), score_cutoff=2) for form in forms)
 
     close = (candidate for candidate in known if typos(candidate) <= (2 if len(candidate) >= 8 else 1))
     return min(close, key=typos, default=None)

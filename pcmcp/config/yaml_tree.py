@@ -13,6 +13,7 @@ from pcmcp.config.document import Items, Mistake, Node, Pairs, Position, Scalar,
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
+_CHARACTERS_PER_VALUE = 128  # long text counts as several values, since an alias can repeat it
 _QUOTE_IT = "Put quotes around a value that starts with a symbol such as * @ ! or %, or holds ${...} or `: `."
 
 
@@ -53,7 +54,7 @@ class _Builder:
             self._count(at, nesting, values)
             return node
         values_before = self._values
-        self._count(at, nesting, 1)
+        self._count(at, nesting, 1 + len(getattr(event, "value", "")) // _CHARACTERS_PER_VALUE)
         node = self._content(event, at, nesting)
         if event.anchor:
             self._anchors[event.anchor] = (node, self._values - values_before)
