@@ -20,9 +20,9 @@ DESTRUCTIVE_LABELS = (
 _SESSION_PARTICLES = frozenset({"in", "into", "up", "out"})
 
 _EXECUTE = "create make send submit confirm complete capture process execute authorize authorise approve initiate"
-_MONEY = "money funds cash balance crypto btc bitcoin eth usdc usdt"
+_MONEY = "money funds cash balance transaction crypto btc bitcoin eth usdc usdt"
 
-# A commitment, the verbs that make it, and the objects of which they need one. No objects: the verb is enough.
+# A commitment, the verbs that make it, and the objects of which one must be near. No objects: the verb is enough.
 _COMMITMENTS = tuple(
     (meaning, frozenset(verbs.split()), frozenset(objects.split()))
     for meaning, verbs, objects in (
@@ -35,7 +35,7 @@ _COMMITMENTS = tuple(
         ("transferring money", "transfer send wire withdraw move", _MONEY),
         ("transferring money", f"{_EXECUTE} wire bank ach sepa", "transfer transfers withdrawal"),
         ("signing", "sign esign countersign cosign", ""),
-        ("submitting an application", "submit resubmit send file", "application applications"),
+        ("submitting an application", "submit resubmit send", "application applications"),
         ("submitting an application", "apply", "now easy job jobs position loan mortgage visa"),
     )
 )
@@ -44,9 +44,10 @@ _COMMITTING_ALONE: dict[Words, str] = {("transfer",): "transferring money", ("wi
 
 # After one of these the rest of a clause is a noun: `get_purchase_order` buys nothing.
 _READING_VERBS = frozenset({"get", "list", "search", "find", "read", "view", "show", "describe", "fetch", "retrieve"})
-# So is a word that only qualifies one of these: `create_payment_link`, "Purchase history".
-_HEAD_NOUNS = frozenset({"history", "link", "links", "method", "methods", "policy", "status"})
-_CLAUSE_BREAK = re.compile(r"[,;:|/+\n]|\s[-&]+\s")
+# A noun that only qualifies another is no object: `create_payment_link`, "Purchase history".
+_QUALIFIER = re.compile(r"\b(?:payment|purchase|order|refund|transfer) (?=(?:history|links?|methods?|status)\b)")
+_FILLERS = frozenset({"a", "an", "the", "this", "my", "your", "for"})
+_CLAUSE_BREAK = re.compile(r"[,;:|/+()!?\n\u2013\u2014]|\.\s|\s[-&]+\s")
 _CONJUNCTIONS = re.compile(r"\b(?:and|or|then)\b")
 
 # Cyrillic, Greek and phonetic letters that pass for Latin ones. Capitals follow from these.
@@ -81,37 +82,33 @@ _BLANK_LETTERS = "\u115f\u1160"  # Hangul fillers: letters by category, drawn as
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _PASSES_FOR_L = re.compile(r"(?<=[A-Za-z])(?:[1|]|I(?=[a-z]))")
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff]|[^\x00-\u2e7f]")
 
 
 def destructive_label(text: str, extra: Iterable[str] = ()) -> str | None:
     """The label, one of ours or of `extra`, that `text` holds as whole words."""
-    by_first_word, unspaced = _index(tuple(extra))
+    by_first_word = _index(tuple(extra))
     for words in _readings(text):
         for at, word in enumerate(words):
             for phrase, label in by_first_word.get(word, ()):
                 end = at + len(phrase)
                 if words[at:end] == phrase and not _is_session_verb(words, end - 1):
                     return label
-        for run, label in unspaced:
-            if run in "".join(words):
-                return label
     return None
 
 
 def commitment(text: str) -> str | None:
     """What a tool's name or a button binds a person to, such as "paying"."""
-    for words in _readings(text):
-        if words in _COMMITTING_ALONE:
-            return _COMMITTING_ALONE[words]
-    if all(map(_COMMITTING_VERBS.isdisjoint, _readings(text))):
+    readings = _readings(text)
+    if all(map(_COMMITTING_VERBS.isdisjoint, readings)):
         return None
     for clause in _clauses(text):
-        acting = set(_acting_words(clause))
-        for meaning, verbs, objects in _COMMITMENTS:
-            if acting & verbs and (not objects or acting & objects):
-                return meaning
-    return None
+        words = list(_acting_words(clause))
+        for at, word in enumerate(words):
+            near = words[max(at - 2, 0) : at + 3]
+            for meaning, verbs, objects in _COMMITMENTS:
+                if word in verbs and (not objects or objects.intersection(near)):
+                    return meaning
+    return next((_COMMITTING_ALONE[words] for words in readings if words in _COMMITTING_ALONE), None)
 
 
 def words_of(text: str) -> Words:
@@ -119,38 +116,37 @@ def words_of(text: str) -> Words:
     return _readings(text)[0]
 
 
-def _readings(text: str) -> tuple[Words, Words]:
-    """`text` split at every possible boundary, and only at those that show.
+def _readings(text: str) -> list[Words]:
+    """`text` split at every possible boundary, then only at those that show, then as a hasty eye reads `De1ete`.
 
     Nothing tells `De_lete`, a mnemonic, from `delete_file`, a name, so both are read both ways.
     """
     if not text.isascii():
         text = "".join(map(_plain, unicodedata.normalize("NFKD", text)))
-    joined = _PASSES_FOR_L.sub("l", text.replace("_", "").replace("&", "")).replace("0", "o")
-    return tuple(_LETTERS.findall(_HUMP.sub(" ", text).casefold())), tuple(_LETTERS.findall(joined.casefold()))
+    joined = text.replace("_", "").replace("&", "")
+    spellings = dict.fromkeys((_HUMP.sub(" ", text), joined, _PASSES_FOR_L.sub("l", joined).replace("0", "o")))
+    return [tuple(_LETTERS.findall(spelling.casefold())) for spelling in spellings]
 
 
 def _plain(character: str) -> str:
-    """Drops an accent, and writes what is invisible as `_`, which may or may not part two words."""
     category = unicodedata.category(character)
-    if category in ("Mn", "Me"):
+    if category in ("Mn", "Me"):  # an accent
         return ""
-    if category == "Cf" or character in _BLANK_LETTERS:
+    if category == "Cf" or character in _BLANK_LETTERS:  # invisible, so like `_` it may or may not part two words
         return "_"
+    if category == "Lo":  # Chinese, Thai and their like have no spaces, so a label may begin at any letter
+        return f" {character} "
     return character.translate(_TO_LATIN)
 
 
 @lru_cache(maxsize=256)
-def _index(extra: tuple[str, ...]) -> tuple[dict[str, list[tuple[Words, str]]], list[tuple[str, str]]]:
-    """The labels by their first word, and apart those in scripts that put no space between words."""
+def _index(extra: tuple[str, ...]) -> dict[str, list[tuple[Words, str]]]:
+    """Each label with its words, by the first of them."""
     by_first_word: dict[str, list[tuple[Words, str]]] = {}
-    unspaced = []
     for label in (*DESTRUCTIVE_LABELS, *extra):
-        for phrase in filter(None, dict.fromkeys(_readings(label))):
+        for phrase in filter(None, _readings(label)):
             by_first_word.setdefault(phrase[0], []).append((phrase, label))
-            if _UNSPACED_SCRIPT.match(phrase[0]):
-                unspaced.append(("".join(phrase), label))
-    return by_first_word, unspaced
+    return by_first_word
 
 
 def _is_session_verb(words: Words, at: int) -> bool:
@@ -161,7 +157,8 @@ def _is_session_verb(words: Words, at: int) -> bool:
 def _clauses(text: str) -> Iterator[Words]:
     for part in (text, *_CLAUSE_BREAK.split(text)):
         for words in _readings(part):
-            yield from (tuple(clause.split()) for clause in _CONJUNCTIONS.split(" ".join(words)))
+            for clause in _CONJUNCTIONS.split(_QUALIFIER.sub("", " ".join(words))):
+                yield tuple(clause.split())
 
 
 def _acting_words(clause: Words) -> Iterator[str]:
@@ -169,5 +166,5 @@ def _acting_words(clause: Words) -> Iterator[str]:
     for at, word in enumerate(clause):
         if word in _READING_VERBS:
             return
-        if not _is_session_verb(clause, at) and _HEAD_NOUNS.isdisjoint(clause[at + 1 : at + 2]):
+        if word not in _FILLERS and not _is_session_verb(clause, at):
             yield word

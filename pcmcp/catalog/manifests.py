@@ -120,7 +120,7 @@ _RUNNERS = {
     **dict.fromkeys(("uvx", "uv tool run", "pipx run"), _Runner("package", _UV_OPTIONS)),
     **dict.fromkeys(("docker run", "docker container run", "podman run", "nerdctl run"), _CONTAINER),
     **dict.fromkeys(("node", "nodejs", "bun"), _Runner("command", "-r --require --import --loader --env-file")),
-    **dict.fromkeys(("python", "pythonw", "py"), _Runner("command", "-c -W -X")),
+    **dict.fromkeys(("python", "pythonw", "py"), _Runner("command", "-W -X")),
     **dict.fromkeys(("sh", "bash", "zsh", "cmd", "pwsh", "powershell"), _Runner("shell", "-o -ExecutionPolicy")),
     "deno run": _Runner("package", "-c --config"),
     "uv run": _Runner("command", _UV_OPTIONS),
@@ -132,10 +132,11 @@ _RUNNERS = {
 }
 _LONGEST_FIRST = sorted(_RUNNERS, key=len, reverse=True)
 
-_NOT_AN_OPERAND = re.compile(r"-|/[A-Za-z]$|\w+=(?!=)")  # an option, one of cmd's, or a variable
+_OPTION = re.compile(r"-|/[A-Za-z]$")
+_VARIABLE = re.compile(r"\w+=")
 _PROGRAM_SUFFIX = re.compile(r"(?:(?<=python)[\d.]+)?(?:\.(?:exe|cmd|bat|ps1))?$")
-_IN_NODE_MODULES = re.compile(r".*(?:^|/)node_modules/((?:@[^/]+/)?[^/.][^/]*)")
-_PACKAGE_VERSION = re.compile(r"(?<=.)[@=<>~!\[].*")
+_NPM_PACKAGE = re.compile(r"(?:@[^/]+/)?[^/.][^/]*")
+_PACKAGE_VERSION = re.compile(r"(?<=.)[@=<>~!\[\s].*")
 _IMAGE_DECORATION = re.compile(r"^(?:index\.)?docker\.io/|(?::[^/@]+)?(?:@.+)?$")
 
 
@@ -143,14 +144,17 @@ def _launched(argv: Sequence[str]) -> str | None:
     """The package, image or program that a command line runs in the end. Its own arguments never count."""
     if not argv:
         return None
+    if _VARIABLE.match(argv[0]):
+        return _launched(argv[1:])
     path = argv[0].replace("\\", "/")
     program = _PROGRAM_SUFFIX.sub("", path.rpartition("/")[2].lower())
     for name in _LONGEST_FIRST:
         first, *subcommands = name.split()
         if first == program and (operands := _operands(argv[1:], subcommands, _RUNNERS[name])):
             return _operand_launched(_RUNNERS[name], operands)
-    if installed := _IN_NODE_MODULES.match(path):
-        return installed[1]
+    _, installed, inside = path.rpartition("node_modules/")
+    if installed and (package := _NPM_PACKAGE.match(inside)):
+        return package[0]
     return program.replace("_", "-")  # `python -m mcp_server_git` is the package mcp-server-git
 
 
@@ -158,7 +162,7 @@ def _operands(args: Sequence[str], subcommands: Sequence[str], runner: _Runner) 
     """`args` from the first operand after the subcommands. Empty if they name another subcommand."""
     valued_options = runner.valued_options.split()
     at = 0
-    while at < len(args) and _NOT_AN_OPERAND.match(args[at]) and " " not in args[at].partition("=")[0]:
+    while at < len(args) and _OPTION.match(args[at]):
         at += 2 if args[at] in valued_options else 1
     if not subcommands or at >= len(args):
         return args[at:]

@@ -1,6 +1,7 @@
 """Repairs a tool's definition for hosts, many of which reject a whole list over one odd tool."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -13,6 +14,10 @@ Rules = Mapping[str, Callable[[Any], bool]]
 
 def _is(kind: type) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, kind)
+
+
+def _is_strings(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 # What the official clients demand of each optional field. The TypeScript one takes no null.
@@ -30,13 +35,19 @@ _SECTIONS: Mapping[str, Rules] = {
 }
 _ICON: Rules = {
     "mimeType": _is(str),
-    "sizes": lambda value: isinstance(value, list) and all(isinstance(size, str) for size in value),
+    "sizes": _is_strings,
     "theme": lambda value: value in ("light", "dark"),
 }
 
 _CHOICES = {"oneOf": "exactly one", "anyOf": "at least one"}
 _COMBINATORS = frozenset({"allOf", *_CHOICES})
-_UNFLATTENED = ("$defs", "unflattened")
+# A reference may lead under an unknown keyword, where nothing has been repaired.
+_MERGEABLE: Rules = {
+    **dict.fromkeys(_COMBINATORS, lambda value: isinstance(value, list) and bool(value)),
+    "properties": lambda value: isinstance(value, dict) and all(isinstance(v, dict | bool) for v in value.values()),
+    "required": _is_strings,
+}
+_REFERENCE_INTO_BODY = re.compile(rb'"\$ref":"#(?!/\$defs/|/definitions/)[/"]')
 _MAX_BRANCHES = 256  # references let a small schema stand for a huge one
 
 
@@ -51,7 +62,7 @@ def host_safe(tool: object) -> dict[str, Any]:
         raise ValueError("it has no name")
     try:
         before = msgspec.json.encode(tool)
-        repaired = _repair(tool)
+        repaired = _repair(msgspec.json.decode(before))
     except (TypeError, UnicodeError) as error:
         raise ValueError("it is not valid JSON") from error
     except RecursionError as error:
@@ -88,7 +99,9 @@ def _input_schema(original: object) -> tuple[Schema, list[str]]:
         return {"type": "object", "properties": {}}, []
     schema = modernise(original)
     constraints: list[str] = []
-    if not _COMBINATORS.isdisjoint(schema) or ("$ref" in schema and "type" not in original):
+    # Forcing the type on a schema that refers to itself would force it on nested values too.
+    retyped = schema.get("type") != "object" and ("$ref" in schema or _refers_into_body(schema))
+    if retyped or not _COMBINATORS.isdisjoint(schema):
         schema.pop("$schema", None)
         schema, constraints = _flatten(schema)
     elif schema != original:
@@ -125,25 +138,24 @@ class _Shape(NamedTuple):
 
 def _flatten(schema: Schema) -> tuple[Schema, list[str]]:
     """Merges the top-level branches into one object that accepts whatever any of them did."""
-    # A reference to the root or into a branch needs its target as it was, so that is kept aside.
-    encoded = json.dumps(schema)
-    keep_original = encoded.count('"$ref": "#') > sum(encoded.count(f'"$ref": "#/{k}/') for k in _DEFINITIONS)
-    root = schema
-    if keep_original:
-        root = {"$defs": {_UNFLATTENED[1]: modernise(schema, at=_UNFLATTENED)}}
-        schema = root["$defs"][_UNFLATTENED[1]]
+    aside: Schema = {}
+    if _refers_into_body(schema):  # which is about to change, so the references get a copy of it as it is
+        schema = modernise(schema, at=("$defs", "unflattened"))
+        schema.pop("$id", None)
+        aside = {"$defs": {"unflattened": schema}}
 
-    shape = _Merger(root).shape(schema)
+    shape = _Merger(aside or schema).shape(schema)
     flat = {k: v for k, v in schema.items() if k not in {*_COMBINATORS, "$ref", "unevaluatedProperties"}}
     flat["properties"] = shape.properties
     if shape.required:
         flat["required"] = shape.required
     if shape.closed:
         flat["additionalProperties"] = False
-    return flat | root if keep_original else flat, shape.constraints
+    return flat | aside, shape.constraints
 
 
-_DEFINITIONS = ("$defs", "definitions")
+def _refers_into_body(schema: Schema) -> bool:
+    return _REFERENCE_INTO_BODY.search(msgspec.json.encode(schema)) is not None
 
 
 class _Merger:
@@ -156,6 +168,7 @@ class _Merger:
         if not isinstance(schema, dict) or self.branches_left < 0 or id(schema) in inside:
             return _Shape({}, [], False, [])
         inside = (*inside, id(schema))
+        schema = _conforming(schema, _MERGEABLE)
         closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
         parts = [_Shape(schema.get("properties", {}), schema.get("required", []), closed, [])]
         if "$ref" in schema:
@@ -192,11 +205,15 @@ def _either(branches: list[_Shape], how_many: str) -> _Shape:
 
 def _outline(branch: _Shape) -> str:
     """Such as `kind="file", path, optional encoding`."""
-    terms = []
-    for name in dict.fromkeys((*branch.properties, *branch.required)):
-        declared = branch.properties.get(name)
-        values = [] if not isinstance(declared, dict) else declared.get("enum", [])
-        values = [declared["const"]] if isinstance(declared, dict) and "const" in declared else values
-        fixed = f"={json.dumps(values[0], ensure_ascii=False)}" if len(values) == 1 else ""
-        terms.append(f"{'' if name in branch.required else 'optional '}{name}{fixed}")
+    terms = [
+        f"{'' if name in branch.required else 'optional '}{name}{_fixed_value(branch.properties.get(name))}"
+        for name in dict.fromkeys((*branch.properties, *branch.required))
+    ]
     return ", ".join(terms) or ("no arguments" if branch.closed else "any arguments")
+
+
+def _fixed_value(schema: object) -> str:
+    match schema:
+        case {"const": value} | {"enum": [value]}:
+            return f"={json.dumps(value, ensure_ascii=False)}"
+    return ""

@@ -16,21 +16,22 @@ Place = tuple[str, ...]
 
 _FAULTS_SHOWN = 3
 _FAULT_CHARACTERS = 200
+_EXPLAINING_STEPS = 10_000
 _CONTENT_KEYWORDS = frozenset({"pattern", "minLength", "maxLength", "enum", "const", "not", "oneOf"})
 _NOT_ASSERTED = frozenset({"format", "contentEncoding", "contentMediaType"})
 
 
 def compile_check(schema: object) -> Callable[[dict[str, Any]], str | None]:
-    """A function that says what is wrong with a call's arguments, without quoting their values.
-
-    Compiling waits for the first call, since most tools of a large catalog are never called.
-    """
-    compiled = cache(lambda: _compile(schema if isinstance(schema, dict) else {}))
+    """A function that says what is wrong with a call's arguments, without quoting their values."""
+    root = schema if isinstance(schema, dict) else {}
+    compiled = cache(lambda: _compile(root))  # on first use: most tools of a large catalog are never called
 
     def check(arguments: dict[str, Any]) -> str | None:
         try:
             if compiled().is_valid(arguments):
                 return None
+            if not _cheap_to_explain(root, arguments):
+                return "the arguments do not fit the schema, and are too large or too deep to say where"
             errors = (error for error in compiled().iter_errors(arguments) if not _excused(error))
             return "; ".join(map(_describe, islice(errors, _FAULTS_SHOWN))) or None
         except ValueError:
@@ -44,28 +45,50 @@ def _compile(schema: Schema) -> "Validator":
     import jsonschema_rs
 
     limits = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000, size_limit=1 << 20, dfa_size_limit=1 << 20)
-    if schema.get("type", "object") != "object":
+    if "object" not in str(schema.get("type", "object")):
         schema = {**schema, "type": "object"}  # as hosts are told: arguments are nothing else
-    for reading in (lambda: schema, lambda: modernise(schema, portable=True), lambda: {"required": schema["required"]}):
-        with suppress(ValueError, KeyError, RecursionError):
+    readings: tuple[Callable[[], Schema], ...] = (
+        lambda: schema,
+        lambda: modernise(schema, portable=True),
+        lambda: {"required": _names(schema.get("required"))},
+    )
+    for reading in readings:
+        with suppress(ValueError, RecursionError):
             return jsonschema_rs.validator_for(
                 reading(), offline=True, validate_formats=False, mask="the value", pattern_options=limits
             )
     return jsonschema_rs.validator_for(True)
 
 
+def _cheap_to_explain(root: Schema, arguments: object) -> bool:
+    """Listing faults, unlike finding one, tries every branch on every value, which can take exponential time."""
+    steps: list[tuple[Any, Any]] = [(root, arguments)]
+    for schema, value in steps:
+        if len(steps) > _EXPLAINING_STEPS:
+            return False
+        if isinstance(schema, list):
+            steps += ((branch, value) for branch in schema)
+        elif isinstance(schema, dict):
+            steps += ((schema[k], value) for k in schema.keys() & {"allOf", "anyOf", "oneOf", "then", "else"})
+            steps += [(resolve(root, schema["$ref"]), value)] if "$ref" in schema else []
+            if isinstance(value, list):
+                items = [schema[k] for k in schema.keys() & {"items", "prefixItems"}]
+                steps += ((items, item) for item in value[:_EXPLAINING_STEPS] if items)
+            elif isinstance(value, dict) and isinstance(named := schema.get("properties", {}), dict):
+                members = islice(value.items(), _EXPLAINING_STEPS)
+                steps += ((named.get(name, schema.get("additionalProperties")), item) for name, item in members)
+    return True
+
+
 def _excused(error: "ValidationError") -> bool:
     """Whether a fault is only apparent: in a secret not yet filled in, or past what we are willing to check."""
     from jsonschema_rs import ValidationErrorKind as Kind
 
-    match kind := error.kind:
-        case Kind.AnyOf(branches) | Kind.OneOfNotValid(branches):
-            return any(all(map(_excused, branch)) for branch in branches)
-        case Kind.BacktrackLimitExceeded():
-            return True
-    if kind.name in _CONTENT_KEYWORDS:
-        return isinstance(error.instance, str) and "${secret:" in error.instance
-    return kind.name in _NOT_ASSERTED
+    if isinstance(kind := error.kind, Kind.AnyOf | Kind.OneOfNotValid):
+        return any(all(map(_excused, branch)) for branch in kind.context)
+    if kind.name in _NOT_ASSERTED or isinstance(kind, Kind.BacktrackLimitExceeded):
+        return True
+    return kind.name in _CONTENT_KEYWORDS and isinstance(error.instance, str) and "${secret:" in error.instance
 
 
 def _describe(error: "ValidationError") -> str:
@@ -86,9 +109,7 @@ def _is(*types: type) -> Callable[[Any], bool]:
 
 
 def _is_type(value: Any) -> bool:
-    if isinstance(value, list):
-        return bool(value) and all(name in _TYPES for name in value) and len(set(value)) == len(value)
-    return value in _TYPES
+    return value in _TYPES or (bool(value) and value == [name for name in _names(value) if name in _TYPES])
 
 
 _TYPES = ("string", "object", "array", "integer", "number", "boolean", "null")
@@ -104,10 +125,9 @@ _ONE_SCHEMA |= {"unevaluatedItems", "unevaluatedProperties", "contentSchema"}
 _SCHEMA_LISTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
 _SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
 _ANNOTATIONS = {
-    **dict.fromkeys(("$schema", "$id", "$comment", "title", "description", "format", "contentEncoding"), _is(str)),
+    **dict.fromkeys(("$schema", "$id", "$comment", "title", "description", *_NOT_ASSERTED), _is(str)),
     **dict.fromkeys(("deprecated", "readOnly", "writeOnly"), _is(bool)),
     **dict.fromkeys(("$defs", "definitions"), _is(dict)),
-    "contentMediaType": _is(str),
     "examples": _is(list),
 }
 _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
@@ -129,14 +149,15 @@ _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     "dependentRequired": lambda value: isinstance(value, dict) and all(v == _names(v) for v in value.values()),
 }
 _LEGACY = {"items", "additionalItems", "dependencies", "exclusiveMinimum", "exclusiveMaximum"}
-# Leaving out a constraint that these depend on could make them reject more, not less.
-_NOT_MONOTONE = {"not", "if", "then", "else", "oneOf", "maxContains", "unevaluatedItems", "unevaluatedProperties"}
+# Leaving out a constraint that these depend on could make them reject more, not less. So could `oneOf`.
+_NOT_MONOTONE = {"not", "if", "then", "else", "maxContains", "unevaluatedItems", "unevaluatedProperties"}
 # Some client's validator fails to compile these, or confuses two tools over them.
 _UNPORTABLE = {"id", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$async", "$vocabulary"}
 _UNPORTABLE |= {f"format{exclusive}{end}" for exclusive in ("", "Exclusive") for end in ("Minimum", "Maximum")}
 _ESCAPE = r"\\(?:[dDwWsSbBfnrtv^$\\.*+?()\[\]{}|/]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4})"
 _COMMON_REGEX = (  # the syntax that Python shares with ECMAScript's strict Unicode mode
-    rf"(?:{_ESCAPE}|\[\^?(?:(?!--|&&|~~|\|\|)(?:{_ESCAPE}|\\-|[^\\\[\]]))+\]|\((?!\?)|\(\?(?::|<?[=!])"
+    rf"(?:{_ESCAPE}|\[\^?(?:(?!--|&&|~~|\|\|)(?:{_ESCAPE}|\\-|[^\\\[\]]))+\]"
+    r"|\((?!\?)|\(\?:|\(\?<?[=!](?![^()]*\)[*+?{])"
     r"|(?:[*+?]|\{\d+(?:,\d*)?\})(?!\+)|[^\\\[\]{}(*+?])*+"
 )
 
@@ -162,6 +183,8 @@ def resolve(root: Schema, reference: object) -> Any:
 
 
 class _Rewrite:
+    """One pass over a schema. A `loose` one also drops what a lost constraint could have made stricter."""
+
     def __init__(self, root: Schema, portable: bool, at: Place, *, loose: bool) -> None:
         self.root, self.portable, self.loose = root, portable, loose
         self.draft = next((number for name, number in _DRAFTS.items() if name in str(root.get("$schema"))), 2020)
@@ -177,7 +200,7 @@ class _Rewrite:
         if not isinstance(node, dict):
             self.lost_something |= not isinstance(node, bool)
             return node if isinstance(node, bool) else {}
-        copy = {}
+        copy: Schema = {}
         for keyword, value in self._respell(node).items():
             if keyword in _WELL_FORMED and not _WELL_FORMED[keyword](value):
                 self.lost_something |= keyword not in _ANNOTATIONS
@@ -205,9 +228,7 @@ class _Rewrite:
         if self.portable:
             node = self._portable(node)
         if self.loose:
-            node = {k: v for k, v in node.items() if k not in _NOT_MONOTONE} | (
-                {"anyOf": node["oneOf"]} if "oneOf" in node else {}
-            )
+            node = {"anyOf" if k == "oneOf" else k: v for k, v in node.items() if k not in _NOT_MONOTONE}
         return node
 
     def _portable(self, node: Schema) -> Schema:
@@ -227,8 +248,8 @@ class _Rewrite:
         reference = referrer["$ref"]
         target = resolve(self.root, reference)
         if isinstance(target, dict | bool) and id(target) in self.places and not self._leads_nowhere(target):
-            if unquote(moved := _pointer(self.places[id(target)])) != unquote(reference):
-                referrer["$ref"] = moved
+            if self.portable or at or resolve(self.result, reference) is None:
+                referrer["$ref"] = _pointer(self.places[id(target)])
         elif self.portable or (reference.startswith("#/") and resolve(self.result, reference) is None):
             del referrer["$ref"]
             self.lost_something = True
