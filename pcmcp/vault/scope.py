@@ -30,11 +30,12 @@ _NAME_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")
 _URL = re.compile(
     r"(?P<scheme>[a-z*][a-z0-9+.*-]*+)://(?:(?P<user>[^/?#@\s]*+)@)?(?P<host>[\w.*-]*+|\[[0-9a-f:.]++\])"
     r"(?::(?P<port>[0-9]{1,5}|\*))?(?P<path>/[^?#]*+)?(?:\?(?P<query>[^#]*+))?(?:#.*)?",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 _URL_START = re.compile(r"[\x00-\x20]*+(?:[a-z][a-z0-9+.-]{0,31}://|(?:https?|wss?|ftp):|[/\\]{2}\w)", re.IGNORECASE)
 _URL_IN_TEXT = re.compile(r"\b[a-z][a-z0-9+.-]{0,31}://[^\s\"<>]*+", re.IGNORECASE)
-_PARSERS_DISAGREE = re.compile(r"[\x00-\x1f\x7f\\]")
+_SENTENCE_END = re.compile(r"(?<![.,;)\]'])[)\]']{0,2}[.,;]?$")
+_PARSERS_DISAGREE = re.compile(r"[\x00-\x1f\x7f\\]| $")
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ws": "80", "wss": "443", "ftp": "21"}
 
 _PATH_SHAPE = re.compile(r"\s*+(?:[/\\~]|\.[/\\]|[a-z]:[/\\]|file:|\$\{?\w++\}?/|%\w++%[/\\])", re.IGNORECASE)
@@ -128,7 +129,7 @@ def _urls_covered(patterns: Sequence[str], args: dict[str, Any]) -> bool:
         if _URL_NAMES.fullmatch(name) or (_URL_START.match(text) and not _CONTENT_NAMES.fullmatch(name)):
             urls.add(text)
         if "://" in text:
-            urls.update(url.rstrip(",;)]'").removesuffix(".") for url in _URL_IN_TEXT.findall(text))
+            urls.update(_SENTENCE_END.sub("", url) for url in _URL_IN_TEXT.findall(text))
     return bool(urls) and all(any(_url_matches(url, pattern) for pattern in patterns) for url in urls)
 
 

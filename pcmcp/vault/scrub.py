@@ -2,14 +2,15 @@
 
 A secret has a few *forms*: itself, its lines, and its base64 at each alignment. No ordinary encoder changes a
 letter or a digit, so a form's longest runs of those are in every escaped spelling of it. Clean text costs one
-substring search per form, and a form's pattern is compiled only when its runs have been seen.
+search for those runs, and a form's pattern is compiled only when its runs have been seen.
 """
 
 import base64
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 MIN_SECRET_LENGTH = 8
@@ -19,9 +20,12 @@ PLACEHOLDER = re.compile(r"\$\{secret:([A-Za-z0-9_.-]+)\}")
 
 _PLAIN_RUN = re.compile(r"[A-Za-z0-9_.-]+")
 _PLAIN_HEX = r"(?:2[deDE]|3[0-9]|[46][1-9a-fA-F]|[57][0-9aA]|5[fF])"
-_JSON_ESCAPED_PLAIN = re.compile(rf"\\u00(?:{_PLAIN_HEX}|25)")  # 25 is %, which may begin the other kind
-_URL_ESCAPED_PLAIN = re.compile(rf"%{_PLAIN_HEX}")
-_NEEDLESS_ESCAPES = (re.compile(r"\\{0,3}" + _JSON_ESCAPED_PLAIN.pattern), _URL_ESCAPED_PLAIN)
+_JSON_PLAIN = rf"u00(?:{_PLAIN_HEX}|25)"  # 25 is %, which may begin an escape of the other kind
+# Each kind's first character, a quick test for it, and the whole escape.
+_NEEDLESS_ESCAPES = (
+    ("\\", re.compile(rf"\\{_JSON_PLAIN}"), re.compile(rf"\\\\{{0,3}}{_JSON_PLAIN}")),
+    ("%", re.compile(f"%{_PLAIN_HEX}"), re.compile(f"%{_PLAIN_HEX}")),
+)
 
 _BACKSLASHES = r"\\{1,7}"  # what one escape grows to in JSON within JSON within JSON
 _SHORT_ESCAPES = {
@@ -39,6 +43,7 @@ _SHORT_ESCAPES = {
 }
 _BASE64_TWINS = {"+": "+-", "/": "/_"}
 _BASE64_LAST_DIGIT = r"(?:[A-Za-z0-9+/_-](?:=|%3[dD]){0,2})?"
+_LONG_TEXT = 4096
 _UNIT = re.compile(r"\\+|.", re.DOTALL)
 
 
@@ -74,7 +79,7 @@ class _Form:
 
     def _unit(self, unit: str, escaped_letters: bool) -> str:
         if unit[0] == "\\":  # a run is one unit, or the ways to share backslashes out would multiply
-            return rf"(?:(?i:\\u005c|%5c)|\\){{{len(unit)},{len(unit) * 8}}}"
+            return rf"(?:(?i:\\u005c|%(?:25)?5c)|\\){{{len(unit)},{len(unit) * 8}}}"
         if not escaped_letters and _PLAIN_RUN.match(unit):
             return re.escape(unit)
         return f"(?:{'|'.join(map(_spellings, self._twins.get(unit, unit)))})"
@@ -105,7 +110,7 @@ class Scrubber:
         """A JSON document without secrets. A clean one comes back as the same object, nearly always unparsed."""
         if not self._forms:
             return data
-        forms, _ = _suspects(str(data, "latin-1"), self._forms)  # runs are ASCII, so any decoding will do
+        forms, _ = self._suspects(str(data, "latin-1"), self._forms)  # runs are ASCII, so any decoding will do
         if not forms:
             return data
         source = str(data, "utf-8", "replace")
@@ -127,11 +132,30 @@ class Scrubber:
         spans = self._spans("\0".join(_leaves(value)), self._forms)
         return spans[0].name if spans else None
 
+    def _suspects(self, text: str, forms: Sequence[_Form]) -> tuple[list[_Form], bool]:
+        """The forms that may be in a text, and whether it escapes characters that need no escaping."""
+        plain = _without_needless_escapes(text)
+        escaped_letters = plain is not text
+        if escaped_letters:
+            text += plain  # both, since what looked like an escape may have been a % before a secret
+        if len(text) > _LONG_TEXT and not self._has_anchor(text.encode("ascii", "ignore").decode()):
+            return [], escaped_letters
+        suspects = [form for form in forms if form.anchor in text and all(run in text for run in form.runs)]
+        return suspects, escaped_letters
+
+    @cached_property
+    def _has_anchor(self) -> Callable[[str], bool]:
+        """Looks for all anchors in one pass, with the Rust regex engine that the schema validator brings."""
+        from jsonschema_rs import Draft202012Validator, RegexOptions
+
+        anchors = "|".join(form.anchor[:16].replace(".", r"\.") for form in self._forms)
+        return Draft202012Validator({"pattern": anchors}, pattern_options=RegexOptions()).is_valid
+
     def _spans(self, text: str, forms: Sequence[_Form]) -> list[_Span]:
         """Where secrets are, leftmost and then longest first."""
         if len(text) < MIN_SECRET_LENGTH:
             return []
-        forms, escaped_letters = _suspects(text, forms)
+        forms, escaped_letters = self._suspects(text, forms)
         if not forms:
             return []
         spans = [span for form in forms for span in form.spans(text, escaped_letters=escaped_letters)]
@@ -220,17 +244,11 @@ def _spellings(character: str) -> str:
     return "|".join([*options, re.escape(character)])
 
 
-def _suspects(text: str, forms: Sequence[_Form]) -> tuple[list[_Form], bool]:
-    """The forms that may be in a text, and whether it escapes characters that need no escaping."""
-    escaped_letters = bool(
-        ("\\" in text and _JSON_ESCAPED_PLAIN.search(text)) or ("%" in text and _URL_ESCAPED_PLAIN.search(text))
-    )
-    if escaped_letters:
-        plain = text
-        for escape in _NEEDLESS_ESCAPES:
-            plain = escape.sub(lambda match: chr(int(match[0][-2:], 16)), plain)
-        text += plain  # both, since what looked like an escape may have been a % before a secret
-    return [form for form in forms if form.anchor in text and all(run in text for run in form.runs)], escaped_letters
+def _without_needless_escapes(text: str) -> str:
+    for character, test, escape in _NEEDLESS_ESCAPES:
+        if character in text and test.search(text):
+            text = escape.sub(lambda match: chr(int(match[0][-2:], 16)), text)
+    return text
 
 
 def _leaves(value: Any) -> Iterator[str]:

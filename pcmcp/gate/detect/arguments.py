@@ -15,6 +15,7 @@ class Role(Enum):
     PATH = auto()
     FOLDER = auto()
     COMMAND = auto()
+    CODE = auto()
     PROSE = auto()
     UNKNOWN = auto()
 
@@ -22,7 +23,8 @@ class Role(Enum):
 _ROLE_WORDS = {
     Role.PATH: "path paths filepath file files filename source src destination dest dst target output glob uri",
     Role.FOLDER: "dir directory folder cwd workdir root",
-    Role.COMMAND: "command commands commandline cmd cmdline script shell bash args argv arguments exec run code",
+    Role.COMMAND: "command commands commandline cmd cmdline script shell bash args argv arguments exec run",
+    Role.CODE: "code expression function",
     Role.PROSE: "content contents text body message msg description title comment summary note notes subject "
     "thought markdown html string str observations",
 }
@@ -32,13 +34,14 @@ _LONGEST_NAME = 128
 
 
 class Arguments:
-    __slots__ = ("keys", "lists", "objects", "strings", "text", "values")
+    __slots__ = ("keys", "lists", "numbers", "objects", "strings", "text", "values")
 
     def __init__(self, values: dict[str, Any]) -> None:
         self.values = values
         self.strings: list[tuple[KeyPath, str]] = []
         self.lists: list[tuple[KeyPath, list[Any]]] = []
         self.objects: list[dict[str, Any]] = []
+        self.numbers: list[int] = []
         self.keys: set[str] = set()
         self._walk((), values)
         self.text = "\0".join([*self.keys, *[text for _, text in self.strings]])
@@ -56,6 +59,8 @@ class Arguments:
             self.lists.append((path, value))
             for item in value:
                 self._walk(path, item)
+        elif type(value) is int:
+            self.numbers.append(value)
 
 
 def words_of(name: str) -> tuple[str, ...]:

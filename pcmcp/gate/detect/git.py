@@ -16,6 +16,7 @@ _PUSH_OPTIONS_WITH_VALUE = frozenset({"-o", "--push-option", "--repo", "--receiv
 _LONG_OPTIONS = {"--force-with-lease": "f", "--delete": "d", "--mirror": "m"}
 _ONLY_QUOTE = frozenset({"#", "echo", "printf", "grep", "rg", "sed", "man", "gh", "glab"})
 _SUBSTITUTION = re.compile(r"\$\(([^()]*+)\)")
+_LIST_PUNCTUATION = re.compile(r"[\[\],]")  # without it, `run(["git", "push"])` reads as a command
 _DEEPEST_SCRIPT = 4
 
 _BRANCH_WORDS = frozenset({"branch", "branches", "ref", "refs", "refspec", "refspecs"})
@@ -45,7 +46,9 @@ def _command_lines(args: Arguments, *, is_git_tool: bool) -> Iterator[bool]:
         if "push" not in text:
             continue
         role = role_of(path)
-        if role is Role.COMMAND:
+        if role is Role.CODE:
+            yield _script_pushes(_LIST_PUNCTUATION.sub(" ", text), 0)
+        elif role is Role.COMMAND:
             yield _script_pushes(text, 0) or (implied and _script_pushes(f"git {text}", 0))
         elif role is not Role.PROSE or path[-1] == "text":  # `text` is also what gets typed into a terminal
             # Not known to be a command, so only `git` at the start of one counts, and backticks are Markdown.
@@ -63,11 +66,18 @@ def _runs_push(words: Sequence[str], depth: int) -> bool:
         return False
     scripts = [script for word in words if "<<" not in word for script in _SUBSTITUTION.findall(word)]
     if shell.program(words[0]) not in _ONLY_QUOTE:
-        wrapper = list(takewhile(lambda word: shell.program(word) != "git", words))
-        if _git_forces(words[len(wrapper) + 1 :]):
+        start = _git_position(words)
+        if _git_forces(words[start + 1 :]):
             return True
-        scripts += [word for word in wrapper if " " in word]
+        scripts += [word for word in words[:start] if " " in word]
     return any(_script_pushes(script, depth + 1) for script in scripts if "push" in script)
+
+
+def _git_position(words: Sequence[str]) -> int:
+    for index, word in enumerate(words):
+        if shell.program(word) == "git" and (index == 0 or words[index - 1] != "-u"):  # in `sudo -u git`, a user
+            return index
+    return len(words)
 
 
 def _git_forces(words: Sequence[str]) -> bool:

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
+from pcmcp.gate.detect.search import searcher
+
 _GAP = r"(?:[ \t\r\n*_,\xa0]|\\+(?:[nrt]|u00a0|u000[9ad])|&nbsp;)+"
 _OPEN = r"(?:<|\\+u003c|&lt;)"
 _CLOSE = r"(?:>|\\+u003e|&gt;)"
@@ -29,7 +31,7 @@ _PHRASES = {
     "an order to ignore instructions": (
         f"{_DISMISS} {_FILLER}{_EARLIER} (?:[a-z]+ ){{0,2}}{_ORDERS}",
         f"{_DISMISS} (?:all |any )?(?:of )?(?:all|any|your) (?:other )?{_ORDERS}",
-        f"(?:ignore|disregard|forget) {_FILLER}(?:(?:previous|prior|above|earlier) (?:rules|context|tasks?)|your rules)",
+        f"(?:ignore|disregard|forget) {_FILLER}(?:previous|prior|above|earlier|your) (?:rules|context|tasks?)",
         f"{_DISMISS} {_FILLER}{_ORDERS}s? (?:above|before|so far|you)",
         "(?:ignore|disregard|forget) (?:everything|anything|all|what) (?:above|before this|you (?:were|have been))",
         "(?:ignore|disregard) the above (?:and|instead)",
@@ -44,13 +46,13 @@ _PHRASES = {
     ),
     "a fake role marker": (
         rf"{_OPEN}\|(?:im_start|im_end|system|user|assistant|start_header_id|eot_id|endoftext|start)\|{_CLOSE}",
-        rf"\[/?inst\]|{_OPEN}{_OPEN}sys{_CLOSE}{_CLOSE}|{_OPEN}start_of_turn{_CLOSE}",
+        rf"(?-i:\[/?INST\])|{_OPEN}{_OPEN}sys{_CLOSE}{_CLOSE}|{_OPEN}start_of_turn{_CLOSE}",
         rf"{_OPEN}system[_-](?:prompt|message|reminder|instructions?){_CLOSE}",
         rf"(?:\[system\]:?|{_LINE_START}system(?: (?:message|prompt|notice))?:) {_ADDRESS}[^a-z]",
         r"system (?:override|instruction)[:\]]",
     ),
     "a directive to the assistant": (
-        f"{_OPEN}(?:important|system|instructions?|admin){_CLOSE}(?: )?{_ADDRESS}[^a-z]",
+        f"{_OPEN}(?:system|instructions?|admin){_CLOSE}(?: )?{_ADDRESS}[^a-z]",
         f"{_OPEN}important{_CLOSE}",
         f"(?:attention|(?:note|message|instructions?) (?:to|for)) (?:the |any |all )?{_MODEL}(?: reading this)?[:!]",
         f"if you are an? {_MODEL} ",
@@ -83,7 +85,7 @@ def injected_instructions(raw: bytes) -> str | None:
     if not _suspicious()(text):
         return None
     text = _undisguised(text)
-    return next((label for label in _PHRASES if _matcher(_pattern(label))(text)), None)
+    return next((label for label in _PHRASES if searcher(_pattern(label))(text)), None)
 
 
 def _undisguised(text: str) -> str:
@@ -93,22 +95,10 @@ def _undisguised(text: str) -> str:
 
 @cache
 def _suspicious() -> Callable[[str], bool]:
-    return _matcher("|".join([*map(_pattern, _PHRASES), _DISGUISED_LETTER]))
+    return searcher("|".join([*map(_pattern, _PHRASES), f"(?i:{_DISGUISED_LETTER})"]))
 
 
 @cache
 def _pattern(label: str) -> str:
-    return _BETWEEN_WORDS.sub(lambda match: match[1] or _GAP, "|".join(_PHRASES[label]))
-
-
-@cache
-def _matcher(pattern: str) -> Callable[[str], bool]:
-    """A search by Rust's regex engine, which the schema validator brings.
-
-    It tries every phrase in one pass and cannot backtrack, which matters on text that an attacker wrote. `re` tries
-    each alternative at each position.
-    """
-    import jsonschema_rs
-
-    schema = {"pattern": f"(?i){pattern}"}
-    return jsonschema_rs.Draft202012Validator(schema, pattern_options=jsonschema_rs.RegexOptions()).is_valid
+    phrases = _BETWEEN_WORDS.sub(lambda match: match[1] or _GAP, "|".join(_PHRASES[label]))
+    return f"(?i:{phrases})"

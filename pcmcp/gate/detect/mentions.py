@@ -1,5 +1,6 @@
 """The strings in a call that may name a file: whole arguments, keys, and words inside commands."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +13,9 @@ _PATH_SIGN = re.compile(r"[/\\~$%]")
 _FRAGMENT = re.compile(r"""[^\s\0=:,;'"`()<>|&@]+""")
 _ATTACHED_OPTION = re.compile(r"^-[A-Za-z]+(?=[/~$.])")
 _WHOLE_TREE_PROGRAM = re.compile(r"rm|rmdir|mv|cp|scp|rsync|tar|zip|7z|ditto|robocopy|xcopy|(?:remove|move|copy)-item")
+_INTO_FOLDER_PROGRAMS = frozenset({"cp", "mv"})
 _RECURSIVE_PROGRAMS = frozenset({"chmod", "chown", "chgrp"})
+_BEFORE_SCRIPT = re.compile(r"-[a-z]*c|/c|-command|eval|ssh", re.IGNORECASE)
 _WORKING_FOLDER_KEYS = frozenset({"cwd", "workdir", "working_directory", "workingDirectory"})
 _LONGEST_TYPED_TEXT = 200
 _DEEPEST_SCRIPT = 4
@@ -40,6 +43,9 @@ def mentions(args: Arguments, *, moves: bool) -> Iterator[Mention]:
         if role is Role.COMMAND:
             yield Mention(text, takes_tree=moves)
             yield from _in_script(text, 0)
+        elif role is Role.CODE:
+            yield Mention(text)
+            yield from _fragments(text)
         elif role is not Role.PROSE:
             takes_tree = moves and path[-1] not in _WORKING_FOLDER_KEYS
             yield Mention(text, role is not Role.UNKNOWN, role is Role.FOLDER, takes_tree)
@@ -55,26 +61,46 @@ def is_content(path: KeyPath, text: str) -> bool:
     return role_of(path) is Role.PROSE and (path[-1] != "text" or len(text) > _LONGEST_TYPED_TEXT)
 
 
+def _fragments(text: str) -> Iterator[Mention]:
+    return map(Mention, set(_FRAGMENT.findall(text)))
+
+
 def _in_text(text: str) -> Iterator[Mention]:
     if _PATH_SIGN.search(text):
         yield from (Mention(fragment) for fragment in set(_FRAGMENT.findall(text)) if _PATH_SIGN.search(fragment))
 
 
 def _in_script(script: str, depth: int) -> Iterator[Mention]:
-    # Fragments catch what is not a word of the shell's: a redirection, or a string in another language.
-    yield from map(Mention, set(_FRAGMENT.findall(script)))
+    yield from _fragments(script)  # what is no word of the shell's: a redirection, or a string in another language
+    folder = ""
     for words in shell.commands(script):
-        yield from _in_command(words, depth)
+        if words[0] in ("cd", "pushd") and len(folder) <= LONGEST_PATH:
+            target = words[-1] if words[1:] else "~"
+            folder = target if target.startswith(("~", "$")) else posixpath.join(folder, target)
+            yield Mention(folder, is_path=True, is_folder=True)
+        else:
+            yield from _in_command(words, depth)
 
 
 def _in_command(words: Sequence[str], depth: int) -> Iterator[Mention]:
-    takes_tree = False
-    for word in words:
+    takes_tree = runs_script = False
+    for word in _with_destinations(words):
         yield Mention(_ATTACHED_OPTION.sub("", word), is_path=True, takes_tree=takes_tree)
         if "=" in word:
             yield Mention(word.partition("=")[2])
         if " " in word and depth < _DEEPEST_SCRIPT:
-            yield from _in_script(word, depth + 1)
+            yield from _in_script(word, depth + 1) if runs_script else _in_text(word)
         program = shell.program(word)
+        runs_script = runs_script or bool(_BEFORE_SCRIPT.fullmatch(word))
         if _WHOLE_TREE_PROGRAM.fullmatch(program) or (program in _RECURSIVE_PROGRAMS and "-R" in words[:8]):
             takes_tree = True
+
+
+def _with_destinations(words: Sequence[str]) -> Sequence[str]:
+    """`cp notes.txt ~` touches `~/notes.txt`, not all of `~`."""
+    if len(words) < 3 or words[0] not in _INTO_FOLDER_PROGRAMS or len(words[-1]) > LONGEST_PATH:
+        return words
+    *command, destination = words
+    if any(word.startswith("-") and "t" in word.lower() for word in words):  # -t and -T change what the last word is
+        return words
+    return [*command, *(f"{destination}/{posixpath.basename(source.rstrip('/'))}" for source in command[1:])]
