@@ -34,7 +34,7 @@ class HeldEdit(Struct, frozen=True):
 def review(running: Config, edited: Config, trusted: Container[str]) -> tuple[Config, list[HeldEdit]]:
     """The config to run from now on, and the edits that wait for their digest to be in `trusted`.
 
-    Adopt the result even if it equals `running`: the order of `effects` matters, and `==` ignores it.
+    Adopt the result even if it equals `running`: the order of globs matters, and `==` ignores it.
     """
     held = []
 
@@ -81,8 +81,8 @@ def _tighten_builtin(origin: str, running: Policy | None, edited: Policy) -> tup
 
 
 def _digest(subject: str, wanted: object) -> str:
-    """The same in every process, however the file orders its keys, except under `effects` where order matters."""
+    """The same in every process, however the file orders its keys, except for globs, whose order matters."""
     policy = wanted.policy if isinstance(wanted, Server) else wanted
-    effect_order = list(policy.effects) if isinstance(policy, Policy) else []
-    state = json.dumps([subject, msgspec.to_builtins(wanted), effect_order], sort_keys=True)
+    glob_order = [list(policy.effects), list(policy.tiers)] if isinstance(policy, Policy) else []
+    state = json.dumps([subject, msgspec.to_builtins(wanted), glob_order], sort_keys=True)
     return hashlib.sha256(state.encode()).hexdigest()

@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from pcmcp.config.effect_edits import tighten_effects
-from pcmcp.config.model import Allow, Policy, Tier
+from pcmcp.config.model import Allow, Policy
+from pcmcp.config.rule_edits import EFFECTS, TIERS
 
 _LEVELS = get_args(Allow)
 _CLOSED_BY_DEFAULT = ("desktop_a11y", "autowebmcp")
@@ -19,8 +19,8 @@ def tighten_policy(origin: str, running: Policy, edited: Policy) -> tuple[Policy
     requires, dropped_needs = _keep_all(running.requires, edited.requires)
     labels, dropped_labels = _keep_all(running.destructive_labels, edited.destructive_labels)
     callers, held_callers = _callers(running.callers, edited.callers)
-    effects, held_effects = tighten_effects(running.effects, edited.effects)
-    tiers, held_tiers = _tiers(running.tiers, edited.tiers)
+    effects, held_effects = EFFECTS.tighten(running.effects, edited.effects)
+    tiers, held_tiers = TIERS.tighten(running.tiers, edited.tiers)
     tightened = Policy(
         allow=allow,
         requires=requires,
@@ -64,11 +64,6 @@ def _callers(
         return running, ["admit every caller"]
     staying = tuple(caller for caller in edited if caller in running)
     return staying, [f"admit the caller {caller}" for caller in edited if caller not in running]
-
-
-def _tiers(running: dict[str, Tier], edited: dict[str, Tier]) -> tuple[dict[str, Tier], list[str]]:
-    restored = {tool: tier for tool, tier in running.items() if tier == "archived" and edited.get(tool) != tier}
-    return edited | restored, [f"bring {tool} out of the archive" for tool in restored]
 
 
 def _naming(running: Policy, edited: Policy) -> list[str]:
