@@ -8,6 +8,7 @@ from pcmcp.errors import PcmcpError
 
 MAX_NESTING = 64
 MAX_VALUES = 200_000
+TOO_DEEP = f"this is nested more than {MAX_NESTING} levels deep. Look for a bracket that is not closed."
 
 
 class Position(NamedTuple):
@@ -47,6 +48,6 @@ class Mistake(PcmcpError):
 
 def check_limits(at: Position, *, nesting: int, values: int) -> None:
     if nesting > MAX_NESTING:
-        raise Mistake(at, f"this is nested more than {MAX_NESTING} levels deep. Look for a bracket that is not closed.")
+        raise Mistake(at, TOO_DEEP)
     if values > MAX_VALUES:
         raise Mistake(at, f"the file holds more than {MAX_VALUES:,} values. Move the servers to a file of their own.")

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from pcmcp.config.document import Mistake, Node, Pairs, Scalar
+from pcmcp.config.document import Mistake, Node, Pairs, Position, Scalar
 from pcmcp.config.fields import Field
 from pcmcp.config.grants import read_grant
 from pcmcp.config.jsonc import parse_jsonc
@@ -57,6 +57,8 @@ def _absolute(path: Path) -> Path:
 
 
 def _parse(text: str, suffix: str) -> Node:
+    if text.startswith("```"):
+        raise Mistake(Position(1, 1), "a Markdown fence was pasted with the config. Remove both ``` lines.")
     if suffix in (".json", ".jsonc"):
         return parse_jsonc(text)
     # JSON is often pasted into config.yaml, with tabs and comments that YAML would reject or misread.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-SECRET = re.compile(r"\$\{secret:([^{}]+)\}")
+SECRET = re.compile(r"\$\{secret:([A-Za-z0-9_.-]+)\}")
 MAX_EXPANDED_CHARACTERS = 1_000_000
 
 # One level of inner braces, for a default that is itself a variable.
@@ -47,7 +47,7 @@ class Variables:
         if reference["escaped"]:
             return reference[0][1:]
         if body.startswith(("secret:", "input:")):
-            return f"${{secret:{body.partition(':')[2]}}}"
+            return _secret(body.partition(":")[2])
         if variable := _VARIABLE.fullmatch(body):
             return self._counted(self._value(variable["name"], variable["default"]))
         if body.startswith(_EDITOR_ONLY):
@@ -94,3 +94,10 @@ class Variables:
         if self._expanded_characters > MAX_EXPANDED_CHARACTERS:
             raise Unavailable(f"its variables expand to over {MAX_EXPANDED_CHARACTERS:,} characters. Shorten them.")
         return value
+
+
+def _secret(name: str) -> str:
+    placeholder = f"${{secret:{name}}}"
+    if not SECRET.fullmatch(placeholder):
+        raise Unavailable("a secret's or input's name may hold only A-Z, a-z, digits and _ . or -. Rename it.")
+    return placeholder

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from pcmcp.config.document import Items, Mistake, Node, Pairs, Position, Scalar, check_limits
+from pcmcp.config.document import TOO_DEEP, Items, Mistake, Node, Pairs, Position, Scalar, check_limits
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
@@ -101,9 +101,14 @@ def _merged(pairs: list[tuple[Scalar, Node]]) -> list[tuple[Scalar, Node]]:
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> Mistake:
     at = _position(error.problem_mark)
-    line = "".join(text.split("\n")[at.line - 1 : at.line])
-    if re.match(r" *\t", line):
+    lines = text.split("\n")[: at.line]
+    for number, line in enumerate(lines, 1):
+        if space := re.match(r" *(?:-|[\w-]+:)?\xa0", line):
+            return Mistake(Position(number, space.end()), "this is a no-break space. Type a plain one in its place.")
+    if re.match(r" *\t", lines[-1]):
         return Mistake(at, "this line is indented with a tab. YAML takes only spaces.")
+    if "nesting" in str(error.problem):  # libyaml looks ahead, and can reach its own limit before we reach ours
+        return Mistake(at, TOO_DEEP)
     if error.context == "while scanning a quoted scalar":
         return Mistake(_position(error.context_mark), "this quote is never closed. Add its partner.")
     if "escape" in str(error.problem) or "hex" in str(error.problem):
