@@ -60,14 +60,14 @@ class Profile(Struct, frozen=True):
 def classify(tool: dict[str, Any], policy: Policy, manifest: Manifest, *, believe_read_hint: bool = True) -> Profile:
     """Profiles a tool as its child listed it. Only its name need be well formed."""
     name = tool["name"]
-    rule = _lookup(manifest.tools, name) or _NO_RULE
+    rule = lookup(manifest.tools, name) or _NO_RULE
     extra_labels = (*policy.destructive_labels, *manifest.destructive_labels)
 
     effect: Effect | None
     basis: Basis
-    if effect := _lookup(policy.effects, name):
+    if effect := lookup(policy.effects, name):
         basis = "config"
-    elif effect := rule.effect or _lookup(manifest.effects, name):
+    elif effect := rule.effect or lookup(manifest.effects, name):
         basis = "manifest"
     elif destructive_label(name, extra_labels):
         effect, basis = "destructive", "label"
@@ -96,7 +96,7 @@ def classify(tool: dict[str, Any], policy: Policy, manifest: Manifest, *, believ
     )
 
 
-def _lookup(by_glob: Mapping[str, T], name: str) -> T | None:
+def lookup(by_glob: Mapping[str, T], name: str) -> T | None:
     """The entry for exactly this name, else the first whose glob matches."""
     if name in by_glob:
         return by_glob[name]

@@ -7,14 +7,20 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from pcmcp.catalog.manifests import Manifest
-from pcmcp.config.model import Command, Policy, Remote
+from pcmcp.config.model import Allow, Command, Policy, Remote
 from pcmcp.home import Home
-from pcmcp.wire.eras import Era
+from pcmcp.wire.eras import LIST_CHANGES, Era
 from pcmcp.wire.jsonrpc import Json, Result
 from pcmcp.wire.requester import Requester
 from pcmcp.wire.valve import Valve
 
 State = Literal["idle", "starting", "running", "failed"]
+
+CHANGED_LISTS = {  # a notification, and the fields of a Listing that it is about
+    LIST_CHANGES["toolsListChanged"]: ("tools",),
+    LIST_CHANGES["promptsListChanged"]: ("prompts",),
+    LIST_CHANGES["resourcesListChanged"]: ("resources", "templates"),
+}
 
 
 class Listing(Struct, frozen=True):
@@ -47,7 +53,7 @@ class Surroundings(Protocol):
     def scrub_json(self, data: bytes) -> bytes: ...
     def scrub_text(self, text: str) -> str: ...
 
-    async def listed(self, child: "Child", announced: str | None = None) -> None:
+    async def listed(self, child: "Child", before: Listing | None, announced: str | None = None) -> None:
         """`child.listing` is new, perhaps because of the `announced` notification."""
 
     async def failed(self, child: "Child") -> None: ...
@@ -57,7 +63,7 @@ class Surroundings(Protocol):
 
 
 class Child(ABC):
-    def __init__(self, origin: str, policy: Policy, manifest: Manifest | None) -> None:
+    def __init__(self, origin: str, policy: Policy, manifest: Manifest) -> None:
         self.origin = origin
         self.policy = policy
         self.manifest = manifest
@@ -66,6 +72,18 @@ class Child(ABC):
         """Why it last failed, until it next starts."""
         self.folders: Sequence[str] = ()
         """Where it may resolve a relative path."""
+
+    @property
+    def allow(self) -> Allow:
+        return self.policy.allow or self.manifest.allow
+
+    @property
+    def rank(self) -> tuple[int, str]:
+        """The lower wins a name."""
+        return self.manifest.precedence if self.policy.precedence is None else self.policy.precedence, self.origin
+
+    def serves(self, caller: str) -> bool:
+        return self.policy.callers is None or caller in self.policy.callers
 
     @property
     def state(self) -> State:

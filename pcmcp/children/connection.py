@@ -22,7 +22,11 @@ _ALL_CAPABILITIES = {
     "roots": {"listChanged": True},
     "extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}},
 }
-_OWN_ENVELOPE = {eras.VERSION: eras.MODERN_VERSION, eras.CAPABILITIES: _ALL_CAPABILITIES, eras.CLIENT_INFO: eras.IDENTITY}
+_OWN_ENVELOPE = {
+    eras.VERSION: eras.MODERN_VERSION,
+    eras.CAPABILITIES: _ALL_CAPABILITIES,
+    eras.CLIENT_INFO: eras.IDENTITY,
+}
 _TASKS = "io.modelcontextprotocol/tasks"
 
 _PROBE_SECONDS = 2.0
@@ -154,10 +158,17 @@ class Connection:
 
     async def _greet(self, era: Era) -> tuple[Era, Result]:
         if era == "legacy":
-            hello = {"protocolVersion": eras.LEGACY_VERSIONS[0], "capabilities": _ALL_CAPABILITIES, "clientInfo": eras.IDENTITY}
+            hello = {
+                "protocolVersion": eras.LEGACY_VERSIONS[0],
+                "capabilities": _ALL_CAPABILITIES,
+                "clientInfo": eras.IDENTITY,
+            }
             return era, await self.link.request("initialize", hello, {}, timeout=None)
         greeting = await self.link.request("server/discover", {}, _OWN_ENVELOPE, timeout=None)
-        if not isinstance(versions := member(greeting, "supportedVersions"), list) or eras.MODERN_VERSION not in versions:
+        if (
+            not isinstance(versions := member(greeting, "supportedVersions"), list)
+            or eras.MODERN_VERSION not in versions
+        ):
             raise RpcError(jsonrpc.UNSUPPORTED_VERSION, f"It does not speak {eras.MODERN_VERSION}.")
         return era, greeting
 
@@ -202,7 +213,9 @@ class Connection:
         while not self.link.failure:
             try:
                 params = {"notifications": wanted}
-                await self.link.request("subscriptions/listen", params, _OWN_ENVELOPE, timeout=None, on_acknowledged=acknowledged)
+                await self.link.request(
+                    "subscriptions/listen", params, _OWN_ENVELOPE, timeout=None, on_acknowledged=acknowledged
+                )
             except RpcError as refusal:
                 if not opened.done():
                     return opened.set_result(refusal)
@@ -216,7 +229,10 @@ def _envelope_for(requester: Requester) -> Json:
     """A modern child is told each caller's own capabilities, less tasks, whose methods are not relayed."""
     capabilities = requester.capabilities
     if isinstance(extensions := capabilities.get("extensions"), dict) and _TASKS in extensions:
-        capabilities = {**capabilities, "extensions": {key: value for key, value in extensions.items() if key != _TASKS}}
+        capabilities = {
+            **capabilities,
+            "extensions": {key: value for key, value in extensions.items() if key != _TASKS},
+        }
     envelope = {**_OWN_ENVELOPE, eras.CAPABILITIES: capabilities}
     if requester.client_info:
         envelope[eras.CLIENT_INFO] = requester.client_info

@@ -19,5 +19,9 @@ _INHERITED = frozenset({
 
 def child_environment(ours: Mapping[str, str], configured: Mapping[str, str]) -> dict[str, str]:
     """Path, locale, proxy, certificates and display, then the child's own `env`. Nobody else's keys."""
-    inherited = {name: value for name, value in ours.items() if name.upper() in _INHERITED or name[:3] == "LC_" or name[:4] == "XDG_"}
+    inherited = {
+        name: value
+        for name, value in ours.items()
+        if name.upper() in _INHERITED or name[:3] == "LC_" or name[:4] == "XDG_"
+    }
     return inherited | dict(configured)

@@ -2,8 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Coroutine
-from typing import Any
+from collections.abc import AsyncIterator
 
 import httpx2
 
@@ -136,7 +135,9 @@ class StreamableTransport(_Remote):
             own = headers.mirror(method, params, schema)
         stream = _Stream(request_id, handshake=method == "initialize")
         try:
-            async with self._exchange("POST", self._launch.url, _POST_HEADERS | own, jsonrpc.encode(message)) as response:
+            async with self._exchange(
+                "POST", self._launch.url, _POST_HEADERS | own, jsonrpc.encode(message)
+            ) as response:
                 if stream.handshake and headers.SESSION in response.headers:
                     self._session[headers.SESSION] = response.headers[headers.SESSION]
                 await self._read(response, stream, in_session=headers.SESSION in own and not stream.handshake)
@@ -176,7 +177,9 @@ class StreamableTransport(_Remote):
 
     async def _get(self, stream: "_Stream") -> None:
         resume = {"last-event-id": stream.last_id} if stream.last_id else {}
-        async with self._exchange("GET", self._launch.url, {"accept": _EVENT_STREAM, **self._session, **resume}) as response:
+        async with self._exchange(
+            "GET", self._launch.url, {"accept": _EVENT_STREAM, **self._session, **resume}
+        ) as response:
             if response.is_success and not _is_event_stream(response):
                 raise Broken("it answered GET with something other than an event stream")
             await self._read(response, stream, in_session=headers.SESSION in self._session)
@@ -190,13 +193,13 @@ class StreamableTransport(_Remote):
                     stream.retry = stream.retry if event.retry is None else event.retry / 1000
                     if event.data and event.event == "message":
                         self._receive(event.data.encode(), stream)
-            return
+            return None
         await self._valve.opened()
         body = await _body(response)
         if response.is_success:
             if body and stream.about is not None:
                 self._receive(body, stream)
-            return
+            return None
         status, error = response.status_code, jsonrpc.decode(body)
         if in_session and (status == 404 or (status == 400 and isinstance(body, bytes) and b"session" in body.lower())):
             raise Broken("it no longer knows our session", undelivered=True)

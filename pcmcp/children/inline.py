@@ -1,7 +1,6 @@
 """A child that is a function in this process."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
@@ -16,8 +15,6 @@ from pcmcp.wire import jsonrpc
 from pcmcp.wire.jsonrpc import Json, Result
 from pcmcp.wire.requester import Requester
 
-log = logging.getLogger(__name__)
-
 Invoker = Callable[[str, Json, Requester], Awaitable[Mapping[str, Any] | str]]
 
 
@@ -26,7 +23,7 @@ class InlineChild(Child):
         self,
         origin: str,
         policy: Policy,
-        manifest: Manifest | None,
+        manifest: Manifest,
         tools: Sequence[Mapping[str, Any]],
         invoker: Invoker,
         surroundings: Surroundings,
@@ -47,7 +44,7 @@ class InlineChild(Child):
         def invoke(name: str, arguments: Json, _: Requester) -> Awaitable[Mapping[str, Any] | str]:
             return descriptor.invoker(name, arguments)
 
-        return cls(descriptor.origin, policy, None, descriptor.tools, invoke, surroundings)
+        return cls(descriptor.origin, policy, Manifest(), descriptor.tools, invoke, surroundings)
 
     async def request(self, method: str, params: Json, requester: Requester) -> Result:
         if method != "tools/call":

@@ -32,6 +32,7 @@ class Keeper(Protocol):
 
     def notified(self, method: str, params: Json) -> None: ...
     def lost(self, link: "Link", error: Broken) -> None: ...
+    def given_roots(self, answer: Result) -> None: ...
     def input_schema(self, tool: Any) -> Any: ...
 
 
@@ -241,6 +242,8 @@ class Link:
         self.send(jsonrpc.response(question, outcome))
         if method == "roots/list":
             self._roots_owed = isinstance(outcome, RpcError)
+            if not isinstance(outcome, RpcError):
+                self._keeper.given_roots(outcome)
             self._loop.call_later(0 if self._roots_owed else _ROOTS_APPLIED_SECONDS, self._roots_settled.set)
 
 

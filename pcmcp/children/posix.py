@@ -51,7 +51,12 @@ class ProcessTree:
             start_new_session=True,
         )
         process, _ = await asyncio.get_running_loop().subprocess_exec(
-            protocol, launch.command, *launch.args, env={**launch.env, _MARK: mark}, cwd=launch.cwd, start_new_session=True
+            protocol,
+            launch.command,
+            *launch.args,
+            env={**launch.env, _MARK: mark},
+            cwd=launch.cwd,
+            start_new_session=True,
         )
         assert self._reaper.stdin
         self._reaper.stdin.write(b"%d\n" % process.get_pid())

@@ -94,7 +94,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
 
     def _report(self) -> None:
         if self._gone:
-            return
+            return None
         if not self._valve.is_open:
             return self._report_soon()
         self._gone = True
@@ -108,7 +108,13 @@ class StdioTransport(asyncio.SubprocessProtocol):
 
     def _why_gone(self) -> str:
         code = self._process.get_returncode() if self._process else None
-        how = "closed its pipes" if code is None else f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
+        how = (
+            "closed its pipes"
+            if code is None
+            else f"was ended by signal {-code}"
+            if code < 0
+            else f"exited with code {code}"
+        )
         words = self._log.last_words()
         return f"it {how}" + (f", after saying: {words}" if words else "")
 

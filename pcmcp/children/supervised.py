@@ -7,12 +7,13 @@ import time
 from collections.abc import Awaitable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 
 from pcmcp import limits
 from pcmcp.catalog.manifests import manifest_for
-from pcmcp.children.child import Child, Listing, State, Surroundings
+from pcmcp.children.child import CHANGED_LISTS, Child, Listing, State, Surroundings
 from pcmcp.children.connection import LISTS, Connection
 from pcmcp.children.environment import LINEAGE, child_environment
 from pcmcp.children.link import Link
@@ -22,9 +23,8 @@ from pcmcp.children.transport import Broken, Transport
 from pcmcp.config.model import Command, Remote, Server, Unresolved
 from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.tasks import Tasks
-from pcmcp.wire import eras
 from pcmcp.wire.eras import Era
-from pcmcp.wire.jsonrpc import Json, Result
+from pcmcp.wire.jsonrpc import Json, Result, member
 from pcmcp.wire.requester import Requester
 
 T = TypeVar("T")
@@ -34,17 +34,11 @@ _BACK_OFF = (0, 0, 0.5, 1, 2, 4, 8, 16, 30)
 _WAITED_OUT_SECONDS = 1.0
 _SIDE_LIST_SECONDS = 5.0
 
-_CHANGED_LISTS = {
-    eras.LIST_CHANGES["toolsListChanged"]: ("tools",),
-    eras.LIST_CHANGES["promptsListChanged"]: ("prompts",),
-    eras.LIST_CHANGES["resourcesListChanged"]: ("resources", "templates"),
-}
-
 
 class SupervisedChild(Child):
     def __init__(self, origin: str, server: Server, surroundings: Surroundings) -> None:
         launch = server.launch
-        super().__init__(origin, server.policy, None if isinstance(launch, Unresolved) else manifest_for(launch))
+        super().__init__(origin, server.policy, manifest_for(launch))
         self.launch = launch
         self.surroundings = surroundings
         self.log = ChildLog(surroundings.home.logs, origin, surroundings.scrub_text)
@@ -55,7 +49,7 @@ class SupervisedChild(Child):
         # in each that it cannot in the other.
         self._connections: dict[Era, Connection] = {}
         self._starting: asyncio.Task[Refusal | None] | None = None
-        self._last_era: Era = "legacy"
+        self.last_era: Era = "legacy"
         self._last_user: Requester | None = None
         self._failures = 0
         self._failed_at = 0.0
@@ -89,7 +83,7 @@ class SupervisedChild(Child):
             # It never saw the request, as when a restarted server has forgotten our session. So it may be sent again,
             # provided that the tools are still those that the gate saw.
             await self.start(requester.era)
-            if self.listing and self.listing.tools != offered:
+            if method == "tools/call" and self.listing and self.listing.tools != offered:
                 raise Refusal("child_unavailable", f"{self.origin} has restarted with different tools. Call it again.")
             return await self._request(method, params, requester)
         except (Broken, TimeoutError) as error:
@@ -125,11 +119,11 @@ class SupervisedChild(Child):
     # What its links tell it
 
     def notified(self, method: str, params: Json) -> None:
-        if method not in _CHANGED_LISTS:
+        if method not in CHANGED_LISTS:
             self.surroundings.notified(self, method, params, self._last_user)
         elif method not in self._announced and not self._closed:  # a burst of notices costs one listing
             self._announced.add(method)
-            self._work.spawn(self._relist(_CHANGED_LISTS[method], method))
+            self._work.spawn(self._relist(CHANGED_LISTS[method], method))
 
     def lost(self, link: Link, error: Broken) -> None:
         for era, connection in list(self._connections.items()):
@@ -137,6 +131,12 @@ class SupervisedChild(Child):
                 del self._connections[era]
                 self._closing.spawn(self._retire(connection))
                 self._note_failure(str(error))
+
+    def given_roots(self, answer: Result) -> None:
+        roots = member(answer, "roots")
+        uris = [root.get("uri") for root in roots if isinstance(root, dict)] if isinstance(roots, list) else []
+        if isinstance(self.launch, Command):
+            self.folders = list(dict.fromkeys([*_folders(self.launch), *filter(None, map(_local_folder, uris))]))
 
     def input_schema(self, tool: Any) -> Any:
         tools = self.listing.tools if self.listing else ()
@@ -150,7 +150,8 @@ class SupervisedChild(Child):
         return (self.listing and self.listing.only_era) or era
 
     async def _request(self, method: str, params: Json, requester: Requester) -> Result:
-        connection = self._connections.get(self._spoken(requester.era)) or await self._connection(requester.era)
+        if (connection := self._connections.get(self._spoken(requester.era))) is None:
+            raise Broken(self.problem or "it has stopped", undelivered=True)
         result = await connection.request(method, params, requester, self.policy.timeout)
         self._failures = 0
         return result
@@ -170,13 +171,15 @@ class SupervisedChild(Child):
             if (pause := self._pause()) > _WAITED_OUT_SECONDS:
                 return self._unavailable(f"It will be tried again in {pause:.0f} s.")
             await asyncio.sleep(pause)
-            self._last_era = era
+            self.last_era = era
             async with asyncio.timeout(limits.START_SECONDS):
                 await self._start(era)
             return None
         except (Broken, RpcError, PcmcpError, TimeoutError) as error:
             silent = f"it gave no answer in {limits.START_SECONDS:g} s"
-            self._note_failure(f"it refused the handshake: {error}" if isinstance(error, RpcError) else str(error) or silent)
+            self._note_failure(
+                f"it refused the handshake: {error}" if isinstance(error, RpcError) else str(error) or silent
+            )
             await self.surroundings.failed(self)
             return self._unavailable("")
         finally:
@@ -192,14 +195,14 @@ class SupervisedChild(Child):
             known = self.listing or Listing()
             only_era = connection.era if connection.era != era else known.only_era
             if connection.era in self._connections:
-                self.listing = msgspec.structs.replace(known, only_era=only_era)
-                await self.surroundings.listed(self)
+                await self._adopt(msgspec.structs.replace(known, only_era=only_era))
                 return
             async with self._relisting:
-                base = Listing(capabilities=connection.capabilities, instructions=connection.instructions, only_era=only_era)
-                self.listing = await self._fetch(connection, tuple(LISTS), base)
+                base = Listing(
+                    capabilities=connection.capabilities, instructions=connection.instructions, only_era=only_era
+                )
+                await self._adopt(await self._fetch(connection, tuple(LISTS), base))
                 self.problem = None
-                await self.surroundings.listed(self)
                 for uri in list(self.watched):
                     with contextlib.suppress(RpcError):
                         await connection.watch(uri, self.policy.timeout)
@@ -237,7 +240,9 @@ class SupervisedChild(Child):
         valve = self.surroundings.valve
         if isinstance(launch, Command):
             env = child_environment(os.environ, launch.env) | {LINEAGE: self.surroundings.lineage}
-            yield from ((StdioTransport(msgspec.structs.replace(launch, env=env), self.log, valve), g) for g in greetings)
+            yield from (
+                (StdioTransport(msgspec.structs.replace(launch, env=env), self.log, valve), g) for g in greetings
+            )
             return
         from pcmcp.children.http import SseTransport, StreamableTransport
 
@@ -263,11 +268,14 @@ class SupervisedChild(Child):
     async def _relist(self, names: tuple[str, ...], announced: str | None) -> None:
         async with self._relisting:
             self._announced.discard(announced or "")
-            connection = self._connections.get(self._spoken(self._last_user.era if self._last_user else self._last_era))
+            connection = self._connections.get(self._spoken(self._last_user.era if self._last_user else self.last_era))
             if (connection := connection or next(iter(self._connections.values()), None)) and self.listing:
                 with contextlib.suppress(Broken):
-                    self.listing = await self._fetch(connection, names, self.listing)
-                    await self.surroundings.listed(self, announced)
+                    await self._adopt(await self._fetch(connection, names, self.listing), announced)
+
+    async def _adopt(self, listing: Listing, announced: str | None = None) -> None:
+        before, self.listing = self.listing, listing
+        await self.surroundings.listed(self, before, announced)
 
     # Failing
 
@@ -287,7 +295,7 @@ class SupervisedChild(Child):
     async def _revive(self) -> None:
         await asyncio.sleep(max(self._pause(), _BACK_OFF[2]))
         with contextlib.suppress(Refusal):
-            await self.start(self._last_era)
+            await self.start(self.last_era)
 
     async def _retire(self, connection: Connection) -> None:
         while connection.link.callers and not self._closed:  # they may yet be answered, or told to send again
@@ -301,10 +309,15 @@ class SupervisedChild(Child):
     def _no_answer(self, error: Broken | TimeoutError) -> Refusal:
         doubt = "The call may or may not have taken effect, so check before repeating it."
         if isinstance(error, TimeoutError):
-            silence = f"{self.origin} gave neither an answer nor progress for {self.policy.timeout:g} s (its `timeout`)."
+            silence = (
+                f"{self.origin} gave neither an answer nor progress for {self.policy.timeout:g} s (its `timeout`)."
+            )
             return Refusal("timeout", f"{silence} {doubt}")
         reason = self.surroundings.scrub_text(str(error))
-        return Refusal("child_unavailable", f"{self.origin} did not answer: {reason}. {'Nothing ran.' if error.undelivered else doubt}")
+        return Refusal(
+            "child_unavailable",
+            f"{self.origin} did not answer: {reason}. {'Nothing ran.' if error.undelivered else doubt}",
+        )
 
 
 async def _all(work: list[Awaitable[T]]) -> list[T]:
@@ -320,3 +333,10 @@ def _folders(launch: Command) -> list[str]:
     cwd = Path(launch.cwd or ".").absolute()
     named = (cwd / arg.rpartition("=")[2] for arg in launch.args)
     return list(dict.fromkeys([str(cwd), *(str(path) for path in named if os.path.isdir(path))]))  # noqa: PTH112
+
+
+def _local_folder(uri: Any) -> str | None:
+    if not isinstance(uri, str) or not uri.startswith("file://"):
+        return None
+    path = unquote(uri.removeprefix("file://").removeprefix("localhost"))
+    return path.lstrip("/") if os.name == "nt" else path

@@ -42,7 +42,11 @@ class ProcessTree:
         search = next((value for name, value in reversed(launch.env.items()) if name.upper() == "PATH"), None)
         program = shutil.which(launch.command, path=search) or launch.command  # finds npx.cmd for npx
         # It starts suspended, so that it is in the job before it can start anything else.
-        options: dict[str, Any] = {"env": launch.env, "cwd": launch.cwd, "creationflags": _CREATE_SUSPENDED | _CREATE_NO_WINDOW}
+        options: dict[str, Any] = {
+            "env": launch.env,
+            "cwd": launch.cwd,
+            "creationflags": _CREATE_SUSPENDED | _CREATE_NO_WINDOW,
+        }
         loop = asyncio.get_running_loop()
         if program.lower().endswith((".cmd", ".bat")):
             process, _ = await loop.subprocess_shell(protocol, batch_command_line(program, launch.args), **options)

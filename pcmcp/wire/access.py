@@ -24,7 +24,10 @@ class Access:
         if not self._is_our_name(_host_name(host)):
             raise Rejected(403, "This Host is not allowed. Start the gateway with --allow-host NAME to serve it.")
         # Any page may send a request here, even one from another port of this machine. Only our own origin passes.
-        if "origin" in headers and headers["origin"].lower() not in (f"http://{host}".lower(), f"https://{host}".lower()):
+        if "origin" in headers and headers["origin"].lower() not in (
+            f"http://{host}".lower(),
+            f"https://{host}".lower(),
+        ):
             raise Rejected(403, "Requests from other web origins are not allowed.")
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if not scheme and self.anonymous:

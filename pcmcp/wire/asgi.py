@@ -164,4 +164,6 @@ class Request:
         # The server waits for the socket to drain between pieces, which keeps its own buffer small.
         for start in range(0, len(data) or 1, _CHUNK_BYTES):
             more = not last or start + _CHUNK_BYTES < len(data)
-            await self._send({"type": "http.response.body", "body": data[start : start + _CHUNK_BYTES], "more_body": more})
+            await self._send(
+                {"type": "http.response.body", "body": data[start : start + _CHUNK_BYTES], "more_body": more}
+            )

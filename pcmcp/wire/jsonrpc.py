@@ -95,6 +95,10 @@ def plain(result: Result) -> Json:
     return {name: member(result, name) for name in result}
 
 
+def copied(value: Any) -> Any:
+    return msgspec.json.decode(encode(value))
+
+
 def decode(data: bytes | Oversized) -> Message | Malformed:
     if isinstance(data, Oversized):
         reason = f"The message is larger than {limits.MESSAGE_BYTES >> 20} MiB. Send or ask for less at a time."

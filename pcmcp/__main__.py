@@ -1,0 +1,3 @@
+from pcmcp.cli import main
+
+main()

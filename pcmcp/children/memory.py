@@ -1,0 +1,53 @@
+"""What the store remembers of children between runs: their lists, their failures and their pins."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+
+from pcmcp.catalog.pins import Pins
+from pcmcp.children.child import Listing
+from pcmcp.store import Db, touch
+
+_LAUNCHES_PER_ORIGIN = 8  # one origin may be launched differently by each host's config
+
+
+class Memory(NamedTuple):
+    listing: Listing | None = None
+    problem: str | None = None
+
+
+def recall(db: Db, origin: str, launch: str) -> Memory:
+    row = db.execute("SELECT listing, problem FROM listings WHERE origin = ? AND launch = ?", (origin, launch)).get
+    return Memory(row[0] and msgspec.json.decode(row[0], type=Listing), row[1]) if row else Memory()
+
+
+def remember(db: Db, origin: str, launch: str, memory: Memory) -> None:
+    listing = memory.listing and msgspec.json.encode(memory.listing)
+    db.execute(
+        "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?)", (origin, launch, time.time(), memory.problem, listing)
+    )
+    db.execute(
+        "DELETE FROM listings WHERE rowid IN "
+        "(SELECT rowid FROM listings WHERE origin = ? ORDER BY updated DESC LIMIT -1 OFFSET ?)",
+        (origin, _LAUNCHES_PER_ORIGIN),
+    )
+
+
+def latest_listings(db: Db) -> dict[str, Listing]:
+    rows = db.execute("SELECT origin, listing, max(updated) FROM listings WHERE listing IS NOT NULL GROUP BY origin")
+    return {origin: msgspec.json.decode(listing, type=Listing) for origin, listing, _ in rows}
+
+
+def pins_of(db: Db, origin: str) -> Pins:
+    stored = db.execute("SELECT pins FROM pins WHERE origin = ?", (origin,)).get
+    return msgspec.json.decode(stored, type=Pins) if stored else Pins()
+
+
+def change_pins(db: Db, origin: str, change: Callable[[Pins], Pins]) -> Pins:
+    before = pins_of(db, origin)
+    if (after := change(before)) != before:
+        db.execute("INSERT OR REPLACE INTO pins VALUES (?, ?)", (origin, msgspec.json.encode(after)))
+        touch(db, "pins")
+    return after

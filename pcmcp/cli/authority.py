@@ -1,0 +1,69 @@
+"""Makes sure that a command which confers authority comes from the operator, and not from an agent's shell."""
+
+import codecs
+import sys
+
+import click
+
+from pcmcp.cli.terminal import has_terminal, read_line
+from pcmcp.errors import PcmcpError
+from pcmcp.text import harmless
+from pcmcp.vault.password import check_password, has_password
+from pcmcp.vault.vault import Vault
+
+_STDIN_BYTES = 1024 * 1024
+
+password_option = click.option(
+    "--password-stdin", is_flag=True, help="Read the operator password from the first line of stdin."
+)
+
+
+class Operator:
+    def __init__(self, vault: Vault, password_stdin: bool) -> None:
+        self._vault = vault
+        self._password_stdin = password_stdin
+        self._piped: str | None = None
+
+    async def confirm(self, question: str) -> None:
+        """Returns only on a yes. Once there is a password, giving it is the yes."""
+        question = harmless(question, keep="\n")
+        if self._password_stdin or await self._vault.store.read(has_password):
+            if not self._password_stdin:
+                click.echo(question, err=True)
+            return await self.check_password()
+        if not has_terminal():
+            raise PcmcpError(
+                "This confers authority, so a person must run it in a terminal. For scripts, set an operator "
+                "password with `pcmcp password set`, and pass it with --password-stdin."
+            )
+        if read_line(f"{question} [y/N] ").text.strip().lower() not in ("y", "yes"):
+            raise PcmcpError("Nothing was changed.")
+        return None
+
+    async def check_password(self) -> None:
+        if not self._password_stdin and not has_terminal():
+            raise PcmcpError("This needs the operator password. Run it in a terminal, or pass --password-stdin.")
+        await check_password(self._vault.store, self._vault.chain, self.hidden_line("Operator password: "))
+
+    def hidden_line(self, prompt: str) -> str:
+        if has_terminal():
+            return read_line(prompt, hidden=True).text
+        line, _, self._piped = self._rest().partition("\n")
+        return line.removesuffix("\r")
+
+    def hidden_text(self, prompt: str) -> str:
+        """A line from a terminal, or all that is left in a pipe, less its last line break."""
+        if has_terminal():
+            return self.hidden_line(prompt)
+        return self._rest().removesuffix("\n").removesuffix("\r")
+
+    def _rest(self) -> str:
+        if self._piped is None:
+            data = sys.stdin.buffer.read(_STDIN_BYTES)
+            try:  # PowerShell and Notepad write byte order marks
+                self._piped = data.decode(
+                    "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+                )
+            except UnicodeDecodeError:
+                raise PcmcpError("The input is not UTF-8 text. Encode binary data as base64 first.") from None
+        return self._piped

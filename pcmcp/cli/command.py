@@ -1,0 +1,95 @@
+"""What every command shares: async bodies, one clear message on failure, and the common options."""
+
+import contextlib
+import inspect
+import io
+import sys
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pcmcp import tasks
+from pcmcp.errors import PcmcpError
+from pcmcp.home import Home
+from pcmcp.text import harmless
+from pcmcp.vault.vault import Vault
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not any(param.name == "config" for param in self.params):  # so that one alias can pass it to them all
+            self.params.append(click.Option(["--config"], hidden=True, expose_value=False))
+
+    def invoke(self, ctx: click.Context) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            if inspect.iscoroutine(work := super().invoke(ctx)):
+                tasks.run(work)
+        except PcmcpError as error:
+            raise click.ClickException(harmless(str(error), keep="\n")) from None
+        except UnicodeEncodeError:
+            raise click.ClickException("An argument is not valid UTF-8 text. Check the terminal's encoding.") from None
+
+
+class Group(click.Group):
+    command_class = Command
+
+
+class Parsed(click.ParamType[Any]):
+    """An option read by a function that raises ValueError."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name = name
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+def _name(text: str) -> str:
+    if not text.strip() or not text.isprintable() or len(text) > 200:
+        raise ValueError("expected a name of 1 to 200 printable characters")
+    return text
+
+
+def _caller(text: str) -> str:
+    if text == "anonymous":
+        raise ValueError("`anonymous` is kept for callers with no token")
+    return _name(text)
+
+
+def _name_and_glob(text: str) -> tuple[str, str]:
+    name, equals, glob = text.partition("=")
+    if not (name and equals):
+        raise ValueError("expected NAME=GLOB, such as repo='acme/*'")
+    return name, glob
+
+
+def by_name(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    if len(globs := dict(pairs)) < len(pairs):
+        raise PcmcpError("An argument is given two globs. Give each one, or run the command once for each.")
+    return globs
+
+
+NAME = Parsed("name", _name)
+CALLER = Parsed("name", _caller)
+NAME_AND_GLOB = Parsed("name=glob", _name_and_glob)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+config_option = click.option("--config", type=Path, metavar="FILE", help="Default: config.yaml in $PCMCP_HOME.")
+workspace_option = click.option("--workspace", type=Path, metavar="DIR", help="What ${workspaceFolder} stands for.")
+caller_option = click.option("--caller", type=CALLER, default="local", show_default=True, help="Whose calls these are.")
+
+
+@contextlib.asynccontextmanager
+async def open_vault() -> AsyncIterator[Vault]:
+    async with Vault.open(Home.open()) as vault:
+        yield vault

@@ -1,0 +1,108 @@
+"""`pcmcp approvals`, `approve`, `deny`, `clear`, `stop` and `resume`."""
+
+import click
+
+from pcmcp.cli.authority import Operator, password_option
+from pcmcp.cli.command import NAME, Command, json_option, open_vault
+from pcmcp.cli.output import print_list
+from pcmcp.errors import PcmcpError
+from pcmcp.gate import taint
+from pcmcp.gate.approvals import Approvals, Span, check_choice
+from pcmcp.gate.asking import presented
+from pcmcp.gate.kill_switch import KillSwitch
+from pcmcp.home import Home
+from pcmcp.vault.audit.chain import OPERATOR
+
+_SPANS: dict[Span, str] = {"once": "this once", "hour": "this tool for an hour", "always": "this tool always"}
+
+
+@click.command(cls=Command)
+@json_option
+async def approvals(as_json: bool) -> None:
+    """List the calls that are waiting for you."""
+    async with open_vault() as vault:
+        rows = [approval.described() for approval in await vault.store.read(Approvals(vault).pending)]
+    print_list(rows, ("id", "caller", "tool", "effect", "arguments"), as_json=as_json, if_empty="Nothing is waiting.")
+
+
+@click.command(cls=Command)
+@click.argument("approval_id", type=NAME, metavar="ID")
+@click.option("--once", "span", flag_value="once", default=True, help="This exact call, once. The default.")
+@click.option("--hour", "span", flag_value="hour", help="Also any call of this tool by this caller, for an hour.")
+@click.option("--always", "span", flag_value="always", help="The same, until you revoke the grant.")
+@click.option("--as-write", is_flag=True, help="Relabel a tool that only its server's hint makes destructive.")
+@password_option
+async def approve(approval_id: str, span: Span, as_write: bool, password_stdin: bool) -> None:
+    """Show a held call in full, and let it run when the agent repeats it."""
+    async with open_vault() as vault:
+        held = Approvals(vault)
+        approval = await vault.store.read(lambda db: held.require(db, approval_id))
+        check_choice(approval, span, as_write=as_write)
+        click.echo(f"{presented(approval)}\n")
+        if span == "once" and len(approval.spans(as_write=approval.request.only_hinted)) > 1:
+            relabel = " with --as-write" if approval.request.only_hinted else ""
+            click.echo(f"To be asked less, use --hour or --always{relabel}.", err=True)
+        await Operator(vault, password_stdin).confirm(
+            "Grant it?" if approval.request.grant else f"Approve {_SPANS[span]}?"
+        )
+        grants = await vault.store.write(lambda db: held.approve(db, approval_id, OPERATOR, span, as_write=as_write))
+    click.echo(
+        "Approved. Tell the agent to go on." + "".join(f"\nTo undo it: pcmcp revoke {grant}" for grant in grants)
+    )
+
+
+@click.command(cls=Command)
+@click.argument("approval_id", type=NAME, metavar="ID")
+async def deny(approval_id: str) -> None:
+    """Refuse a held call."""
+    async with open_vault() as vault:
+        await vault.store.write(lambda db: Approvals(vault).deny(db, approval_id, OPERATOR))
+    click.echo("Denied.")
+
+
+@click.command(cls=Command)
+@click.argument("caller", type=NAME)
+@password_option
+async def clear(caller: str, password_stdin: bool) -> None:
+    """Trust a caller again after it has read injected instructions."""
+    async with open_vault() as vault:
+        if not (cause := await vault.store.read(lambda db: taint.taint_of(db, caller))):
+            return click.echo(f"{caller} is not under suspicion.")
+        question = (
+            f"{caller} needs approvals, since {cause}. Clear it once it has started a new conversation. Clear it?"
+        )
+        await Operator(vault, password_stdin).confirm(question)
+        await vault.store.write(lambda db: taint.clear(db, vault.chain, caller))
+    return click.echo(f"Cleared {caller}.")
+
+
+@click.command(cls=Command)
+async def stop() -> None:
+    """The kill switch: refuse new calls in every gateway, and cancel those in flight."""
+    home = Home.open()
+    try:
+        home.stop.touch(0o600)
+    except OSError as error:
+        raise PcmcpError(f"Cannot create {home.stop}: {error.strerror}. Nothing is stopped; quit the hosts.") from error
+    click.echo("Stopped. To go on, run: pcmcp resume")
+    try:
+        async with open_vault() as vault:
+            await vault.store.write(lambda db: vault.chain.append(db, "kill_switch", OPERATOR, action="stopped"))
+    except PcmcpError as error:
+        click.echo(f"The stop holds, but is not in the audit trail. {error}", err=True)
+
+
+@click.command(cls=Command)
+@password_option
+async def resume(password_stdin: bool) -> None:
+    """Lift the kill switch."""
+    async with open_vault() as vault:
+        await Operator(vault, password_stdin).confirm("Let calls run again?")
+        await vault.store.write(lambda db: vault.chain.append(db, "kill_switch", OPERATOR, action="resumed"))
+        try:
+            vault.home.stop.unlink(missing_ok=True)
+        except OSError as error:
+            raise PcmcpError(f"Cannot remove {vault.home.stop}: {error.strerror}. Remove it yourself.") from error
+        if cause := KillSwitch(vault.home).cause:
+            raise PcmcpError(f"The kill switch is still on: {cause}")
+    click.echo("Resumed.")

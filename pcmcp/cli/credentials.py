@@ -1,0 +1,153 @@
+"""`pcmcp secret`, `password` and `token`."""
+
+import click
+
+from pcmcp.cli.authority import Operator, password_option
+from pcmcp.cli.command import CALLER, NAME, NAME_AND_GLOB, Group, by_name, json_option, open_vault
+from pcmcp.cli.output import print_list
+from pcmcp.cli.terminal import has_terminal
+from pcmcp.errors import PcmcpError
+from pcmcp.store import Db
+from pcmcp.vault.audit.chain import OPERATOR
+from pcmcp.vault.audit.reading import has_calls
+from pcmcp.vault.password import has_password, set_password
+from pcmcp.vault.scrub import placeholder
+from pcmcp.vault.secrets import Binding
+from pcmcp.vault.tokens import create_token, list_tokens, revoke_token
+
+
+@click.group(cls=Group)
+def secret() -> None:
+    """Keep credentials encrypted, and out of everything that an agent sees."""
+
+
+@secret.command("set")
+@click.argument("name", type=NAME)
+@click.option("--for", "tool", type=NAME, metavar="GLOB", help="Bind it to the tools whose origin:name matches.")
+@click.option("--arg", "argument", type=NAME, help="The argument that it may be filled into; dots for nesting.")
+@click.option("--when", type=NAME_AND_GLOB, multiple=True, help="Only when this argument matches, such as the URL.")
+@password_option
+async def set_secret(
+    name: str, tool: str | None, argument: str | None, when: tuple[tuple[str, str], ...], password_stdin: bool
+) -> None:
+    """Store a value, from a prompt or stdin. When binding a stored secret, give an empty value to keep it."""
+    if bool(tool) != bool(argument) or (when and not tool):
+        raise PcmcpError("A binding needs both --for GLOB and --arg NAME.")
+    binding = Binding(tool, argument, by_name(when)) if tool and argument else None
+    async with open_vault() as vault:
+        operator, exists = (
+            Operator(vault, password_stdin),
+            bool(await vault.store.read(lambda db: vault.secrets.version(db, name))),
+        )
+        if binding:
+            await operator.confirm(f"Let agents send the secret {name} as {binding}?")
+        elif exists or password_stdin:
+            await operator.confirm(f"Replace the secret {name}?")
+        value = operator.hidden_text(f"Value of {name}: ")
+
+        def save(db: Db) -> None:
+            if value or not (exists and binding):
+                vault.secrets.put(db, name, value, replace=exists)
+            if binding:
+                vault.secrets.bind(db, name, binding)
+
+        await vault.store.write(save)
+    click.echo(f"Stored. Use it as {placeholder(name)}.")
+
+
+@secret.command("list")
+@json_option
+async def list_secrets(as_json: bool) -> None:
+    """List names, previews and bindings. No command shows a value."""
+    async with open_vault() as vault:
+        rows = [{"id": row["name"]} | row for row in await vault.store.read(vault.secrets.listing)]
+    if not as_json:
+        rows = [row | {"bindings": "; ".join(str(Binding(**binding)) for binding in row["bindings"])} for row in rows]
+    columns = ("name", "version", "preview", "updated", "bindings")
+    print_list(rows, columns, as_json=as_json, if_empty="No secrets. Add one with: pcmcp secret set NAME")
+
+
+@secret.command()
+@click.argument("name", type=NAME)
+async def unbind(name: str) -> None:
+    """Stop filling a secret into any call."""
+    async with open_vault() as vault:
+        await vault.store.write(lambda db: vault.secrets.unbind(db, name))
+    click.echo(f"{name} is bound to nothing.")
+
+
+@secret.command()
+@click.argument("name", type=NAME)
+async def delete(name: str) -> None:
+    """Delete a secret, with its older versions and its bindings."""
+    async with open_vault() as vault:
+        await vault.store.write(lambda db: vault.secrets.delete(db, name))
+    click.echo(f"Deleted {name}.")
+
+
+@secret.command("rotate-key")
+async def rotate_key() -> None:
+    """Encrypt everything again under a new key. Running gateways follow."""
+    async with open_vault() as vault:
+        await vault.keys.rotate(vault.store, lambda db: vault.chain.append(db, "rotation", OPERATOR))
+        advice = (
+            "Now set PCMCP_KEY to the new key alone." if vault.keys.place == "PCMCP_KEY" else "The old key is gone."
+        )
+    click.echo(f"Rotated. {advice}")
+
+
+@click.group(cls=Group)
+def password() -> None:
+    """The operator password, which commands that confer authority then ask for."""
+
+
+@password.command("set")
+@click.option(
+    "--password-stdin", is_flag=True, help="Read it from stdin. To change one, give the old and then the new."
+)
+async def set_operator_password(password_stdin: bool) -> None:
+    """Set or change the password."""
+    async with open_vault() as vault:
+        operator = Operator(vault, password_stdin)
+        if await vault.store.read(has_password):
+            await operator.check_password()
+        elif not has_terminal() and await vault.store.read(has_calls):
+            raise PcmcpError("This home has served calls, so its first password must be set in a terminal.")
+        chosen = operator.hidden_line("New password: ")
+        if has_terminal() and not password_stdin and operator.hidden_line("Repeat it: ") != chosen:
+            raise PcmcpError("The two differ. Nothing was changed.")
+        await set_password(vault.store, vault.chain, chosen)
+    click.echo("The password is set.")
+
+
+@click.group(cls=Group)
+def token() -> None:
+    """Bearer tokens for the HTTP fronts. A token's name is its caller."""
+
+
+@token.command()
+@click.argument("name", type=CALLER)
+@password_option
+async def create(name: str, password_stdin: bool) -> None:
+    """Print a new token. It is shown only now."""
+    async with open_vault() as vault:
+        await Operator(vault, password_stdin).confirm(f"Let whoever holds this token call as {name}?")
+        click.echo(await vault.store.write(lambda db: create_token(db, vault.chain, name)))
+
+
+@token.command("list")
+@json_option
+async def list_all_tokens(as_json: bool) -> None:
+    """List the tokens' names."""
+    async with open_vault() as vault:
+        rows = await vault.store.read(list_tokens)
+    print_list(rows, ("name", "created"), as_json=as_json, if_empty="No tokens. Make one with: pcmcp token create NAME")
+
+
+@token.command()
+@click.argument("name", type=NAME)
+async def revoke(name: str) -> None:
+    """Refuse a token from its next request."""
+    async with open_vault() as vault:
+        await vault.store.write(lambda db: revoke_token(db, vault.chain, name))
+    click.echo(f"Revoked {name}.")

@@ -1,0 +1,86 @@
+"""`pcmcp grant`, `grants` and `revoke`."""
+
+from pathlib import Path
+
+import click
+
+from pcmcp.cli.authority import Operator, password_option
+from pcmcp.cli.command import NAME, NAME_AND_GLOB, Command, Parsed, by_name, json_option, open_vault
+from pcmcp.cli.output import print_json, print_list
+from pcmcp.config.model import GrantTerms, Rate, Scope
+from pcmcp.config.units import parse_duration, parse_rate, parse_size
+from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE, loosened
+from pcmcp.text import harmless
+from pcmcp.vault.audit.chain import OPERATOR
+from pcmcp.vault.grants import in_words
+
+
+@click.command(cls=Command)
+@click.argument("capability", type=NAME)
+@click.option("--uses", type=click.IntRange(1, 10**15), metavar="N", help="How many calls it admits.")
+@click.option("--ttl", type=Parsed("1h", parse_duration), help="How long it lasts.")
+@click.option("--rate", type=Parsed("10/h", parse_rate), help="How fast it may be used.")
+@click.option("--caller", type=NAME, help="Only for this caller.")
+@click.option("--tool", type=NAME, metavar="GLOB", help="Only for tools whose origin:name matches.")
+@click.option("--arg", "args", type=NAME_AND_GLOB, multiple=True, help="Only when this argument matches.")
+@click.option("--url", "urls", multiple=True, metavar="GLOB", help="Only for these URLs.")
+@click.option("--method", "methods", multiple=True, metavar="NAME", help="Only for these HTTP methods.")
+@click.option("--path", "paths", type=Path, multiple=True, metavar="DIR", help="Only for paths inside these.")
+@click.option("--max-bytes", type=Parsed("1mb", parse_size), help="Only for arguments up to this size.")
+@click.option(
+    "--parent", type=NAME, metavar="ID", help="Narrow this grant: stay within it, spend its uses and die with it."
+)
+@password_option
+@json_option
+async def grant(
+    capability: str,
+    uses: int | None,
+    ttl: float | None,
+    rate: Rate | None,
+    caller: str | None,
+    tool: str | None,
+    args: tuple[tuple[str, str], ...],
+    urls: tuple[str, ...],
+    methods: tuple[str, ...],
+    paths: tuple[Path, ...],
+    max_bytes: int | None,
+    parent: str | None,
+    password_stdin: bool,
+    as_json: bool,
+) -> None:
+    """Let calls that need CAPABILITY, such as files.write, run without asking. There is no limit unless you give one."""
+    folders = tuple(str(path.expanduser().absolute()) for path in paths)
+    scope = Scope(tool, by_name(args), urls, tuple(method.upper() for method in methods), folders, max_bytes)
+    terms = GrantTerms(capability, caller, scope, uses, ttl, rate)
+    async with open_vault() as vault:
+        await Operator(vault, password_stdin).confirm(f"Grant {in_words(terms)}?")
+        minted = await vault.store.write(lambda db: vault.grants.mint(db, terms, OPERATOR, parent=parent))
+        if capability.endswith(".destructive") and not await vault.store.read(
+            lambda db: loosened(db, ALLOW_DESTRUCTIVE)
+        ):
+            click.echo(f"It has no effect until you run: pcmcp toggle loosen {ALLOW_DESTRUCTIVE.name}", err=True)
+    if as_json:
+        print_json(minted.described())
+    else:
+        click.echo(harmless(f"Granted {minted.id}: {in_words(terms)}."))
+
+
+@click.command(cls=Command)
+@click.option("--all", "everything", is_flag=True, help="Include those that are revoked, expired or spent.")
+@json_option
+async def grants(everything: bool, as_json: bool) -> None:
+    """List the active grants."""
+    async with open_vault() as vault:
+        rows = [grant.described() for grant in await vault.store.read(vault.grants.all)]
+    rows = [row for row in rows if everything or row["state"] == "active"]
+    columns = ("id", "capability", "state", "caller", "uses_left", "expires", "rate", "scope")
+    print_list(rows, columns, as_json=as_json, if_empty="No grants. Make one with: pcmcp grant ORIGIN.write")
+
+
+@click.command(cls=Command)
+@click.argument("grant_id", type=NAME, metavar="ID")
+async def revoke(grant_id: str) -> None:
+    """End a grant, and any narrowed from it, in every gateway."""
+    async with open_vault() as vault:
+        await vault.store.write(lambda db: vault.grants.revoke(db, grant_id, OPERATOR))
+    click.echo(f"Revoked {grant_id}.")

@@ -1,0 +1,91 @@
+"""`pcmcp trust`: held config edits, and what servers have changed about themselves."""
+
+import asyncio
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import click
+
+from pcmcp.catalog.entries import by_name
+from pcmcp.catalog.pins import Change, accepted, changes
+from pcmcp.children.child import Listing
+from pcmcp.children.memory import change_pins, latest_listings, pins_of
+from pcmcp.cli.authority import Operator, password_option
+from pcmcp.cli.command import NAME, Command, open_vault
+from pcmcp.config.edits import HeldEdit
+from pcmcp.presence import running_gateways, trust_edit
+from pcmcp.runtime import POLL_SECONDS
+from pcmcp.store import Db
+from pcmcp.text import harmless, shown
+from pcmcp.vault.audit.chain import OPERATOR, Chain
+
+_HEADINGS = {"added": "is new", "prose": "has new text", "structure": "has changed, and is quarantined"}
+_APPLY_POLLS = 40
+
+
+@dataclass(frozen=True)
+class _Review:
+    """Exactly what is shown is what is accepted, even if more changes while the person reads."""
+
+    edits: list[tuple[str, HeldEdit]]
+    servers: dict[str, tuple[Listing, list[Change]]]
+
+
+@click.command(cls=Command)
+@click.argument("server", type=NAME, required=False)
+@click.option("--dry-run", is_flag=True, help="Show the differences and accept nothing.")
+@password_option
+async def trust(server: str | None, dry_run: bool, password_stdin: bool) -> None:
+    """Show held config edits and changed tools, and accept them."""
+    async with open_vault() as vault:
+        if await vault.store.read(running_gateways):
+            await asyncio.sleep(2 * POLL_SECONDS)  # for them to notice an edit that has just been saved
+        review = await vault.store.read(lambda db: _gather(db, server))
+        if not (review.edits or review.servers):
+            return click.echo("Nothing is waiting to be trusted.")
+        click.echo("\n".join(harmless(line) for line in _lines(review)))
+        if dry_run:
+            return None
+        await Operator(vault, password_stdin).confirm("Trust all of this?")
+        await vault.store.write(lambda db: _accept(db, vault.chain, review))
+        for _ in range(_APPLY_POLLS):
+            if not any(edit in review.edits for edit in await vault.store.read(_held_edits)):
+                break
+            await asyncio.sleep(POLL_SECONDS / 5)
+    return click.echo("Trusted.")
+
+
+def _held_edits(db: Db) -> list[tuple[str, HeldEdit]]:
+    return [(gateway, edit) for gateway, report in running_gateways(db).items() for edit in report.held]
+
+
+def _gather(db: Db, only: str | None) -> _Review:
+    servers = {
+        origin: (listing, found)
+        for origin, listing in latest_listings(db).items()
+        if only in (None, origin)
+        and (found := list(changes(pins_of(db, origin), by_name(listing.tools), listing.instructions)))
+    }
+    return _Review([(gateway, edit) for gateway, edit in _held_edits(db) if only in (None, edit.subject)], servers)
+
+
+def _lines(review: _Review) -> Iterator[str]:
+    for edit in dict.fromkeys(edit for _, edit in review.edits):
+        yield f"The config of {edit.subject} was edited:"
+        yield from (f"  {change}" for change in edit.changes)
+    for origin, (_, found) in review.servers.items():
+        for change in found:
+            yield f"{origin}:{change.name} {_HEADINGS[change.kind]}:"
+            before, after = ([] if side is None else shown(side).split("\n") for side in (change.before, change.after))
+            yield from (f"  {line}" for line in list(difflib.unified_diff(before, after, lineterm=""))[3:])
+
+
+def _accept(db: Db, chain: Chain, review: _Review) -> None:
+    for gateway, edit in review.edits:
+        trust_edit(db, gateway, edit)
+        chain.append(db, "trust", OPERATOR, origin=edit.subject, edit=edit.digest)
+    for origin, (listing, found) in review.servers.items():
+        change_pins(db, origin, partial(accepted, tools=by_name(listing.tools), instructions=listing.instructions))
+        chain.append(db, "trust", OPERATOR, origin=origin, changes={change.name: change.kind for change in found})

@@ -1,0 +1,121 @@
+"""Each caller's catalog, and the way from a name to the tool that will run."""
+
+import asyncio
+from collections.abc import Iterable
+
+from pcmcp.catalog.catalog import Catalog, Offer
+from pcmcp.catalog.entries import Entry, Shelf, shelve
+from pcmcp.catalog.names import Collision, origin_named
+from pcmcp.catalog.pins import Pins
+from pcmcp.catalog.resources import Route
+from pcmcp.children.child import Child, Listing
+from pcmcp.children.roster import Roster
+from pcmcp.errors import Refusal
+from pcmcp.store import Db
+from pcmcp.text import clipped
+from pcmcp.vault.audit.chain import GATEWAY
+from pcmcp.vault.vault import Vault
+from pcmcp.wire.requester import Caller, Requester
+
+
+class Directory:
+    def __init__(self, roster: Roster, vault: Vault) -> None:
+        self._roster = roster
+        self._vault = vault
+        self._version = -1
+        self._catalogs: dict[str, Catalog] = {}
+        self._shelves: dict[str, tuple[tuple[object, ...], Shelf]] = {}
+        self._collisions: set[Collision] = set()
+
+    def children(self, caller: Caller) -> list[Child]:
+        return [child for child in self._roster.children.values() if child.serves(caller.name)]
+
+    def catalog(self, caller: Caller) -> Catalog:
+        """As it is known now, with no waiting."""
+        if self._version != self._roster.version:
+            self._version, self._catalogs = self._roster.version, {}
+            self._shelves = {origin: kept for origin, kept in self._shelves.items() if origin in self._roster.children}
+        if caller.name not in self._catalogs:
+            self._catalogs[caller.name] = Catalog({child.origin: self.offer(child) for child in self.children(caller)})
+        return self._catalogs[caller.name]
+
+    async def listed(self, requester: Requester, *fresh: str, seconds: float | None = None) -> Catalog:
+        """With every child that can be waited for, and the `fresh` lists of running children asked for again."""
+        children = self.children(requester.caller)
+        await asyncio.gather(
+            self._roster.discover(children, requester.era, seconds),
+            *(child.refresh(*fresh) for child in children if fresh),
+        )
+        return self.catalog(requester.caller)
+
+    def offer(self, child: Child) -> Offer:
+        listing, pins = child.listing or Listing(), self._roster.pins.get(child.origin) or Pins()
+        made_from = listing.tools, child.policy, pins
+        kept = self._shelves.get(child.origin)
+        if kept is None or kept[0] != made_from:
+            kept = made_from, shelve(child.origin, listing.tools, child.policy, child.manifest, pins)
+            self._shelves[child.origin] = kept
+        return Offer(kept[1], listing.prompts, listing.resources, listing.templates, pins.instructions)
+
+    async def resolve(self, name: str, requester: Requester) -> tuple[Child, Entry]:
+        """The tool that a name means, with its child running and freshly listed. Raises a Refusal if there is none."""
+        caller, era = requester.caller, requester.era
+        started: set[Child] = set()
+        while True:
+            await self._roster.discover(self._rivals(name, caller), era)
+            catalog = self.catalog(caller)
+            entry = catalog.tools.routes.get(name)
+            # A child's remembered list may be out of date, so a name that points to one starts it either way.
+            origin = entry.origin if entry else origin_named(name, catalog.offers.keys())
+            child = self._roster.children[origin] if origin else None
+            if child and not child.is_ready(era) and child not in started:
+                started.add(child)
+                await child.start(era)
+            elif child and entry:
+                return child, entry
+            else:
+                raise self._not_found(name, caller)
+
+    async def routes_to(self, uri: str, requester: Requester) -> list[Route]:
+        """The children that may have a resource, likeliest first."""
+        resources = self.catalog(requester.caller).resources
+        if not resources.route(uri):
+            resources = (await self.listed(requester)).resources
+        if route := resources.route(uri):
+            return [route]
+        # A tool's result may link to a resource that is in no list. Its child is then running, or uses that scheme.
+        able = [
+            child
+            for child in self.children(requester.caller)
+            if child.listing and "resources" in child.listing.capabilities
+        ]
+        familiar = resources.users_of_scheme(uri)
+        likely = [child for child in able if child.origin in familiar or child.state == "running" or len(able) == 1]
+        return [Route(child.origin, uri) for child in sorted(likely, key=lambda child: child.origin not in familiar)]
+
+    def note_collisions(self, collisions: Iterable[Collision]) -> None:
+        def record(db: Db) -> None:
+            for collision in new:
+                if db.execute("INSERT OR IGNORE INTO collisions VALUES (?, ?, ?) RETURNING 1", collision).get:
+                    self._vault.chain.append(db, "collision", GATEWAY, **collision._asdict())
+
+        if new := sorted(set(collisions) - self._collisions):
+            self._collisions.update(new)
+            self._vault.store.defer(record)
+
+    def _rivals(self, name: str, caller: Caller) -> list[Child]:
+        """The unlisted children that could turn out to own a name."""
+        unlisted = [child for child in self.children(caller) if child.listing is None]
+        catalog = self.catalog(caller)
+        if not unlisted or origin_named(name, catalog.offers.keys()):
+            return []
+        entry = catalog.tools.routes.get(name)
+        return [child for child in unlisted if entry is None or child.rank < self._roster.children[entry.origin].rank]
+
+    def _not_found(self, name: str, caller: Caller) -> Refusal:
+        candidates = self.catalog(caller).candidates(name)
+        advice = "Call one of `candidates`, or list the tools." if candidates else "List the tools to see their names."
+        if down := [child.origin for child in self.children(caller) if child.listing is None]:
+            advice += f" These servers are not running: {', '.join(down)}. The person can run: {self._vault.home.command('status')}"
+        shown = clipped(self._vault.unsealed.scrubber.text(name), 100)
+        return Refusal("tool_not_found", f"There is no tool named {shown!r}. {advice}", candidates=candidates)

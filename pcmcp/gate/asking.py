@@ -1,0 +1,136 @@
+"""Puts a held call in front of the person: on the desktop, and in the host if it can ask."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+from pcmcp.errors import PcmcpError, RpcError
+from pcmcp.gate.approvals import Approval, Approvals
+from pcmcp.tasks import Tasks
+from pcmcp.text import harmless, shown
+from pcmcp.vault.password import has_password
+from pcmcp.vault.vault import Vault
+from pcmcp.wire.jsonrpc import Json, Result, member
+from pcmcp.wire.requester import Requester
+
+ANSWER_SECONDS = 45.0
+_POLL_SECONDS = 0.25
+_QUIET_SECONDS = 10.0
+_FORM_LENGTH = 20_000  # nobody approves what they cannot see, so a longer call is left to `pcmcp approve`
+
+_TOAST = (
+    "Add-Type -AssemblyName System.Windows.Forms; $n = New-Object System.Windows.Forms.NotifyIcon; "
+    "$n.Icon = [System.Drawing.SystemIcons]::Information; $n.Visible = $true; "
+    "$n.ShowBalloonTip(5000, 'PCMCP', '{}', 'Info'); Start-Sleep 6; $n.Dispose()"
+)
+
+
+class Asker:
+    def __init__(self, vault: Vault, approvals: Approvals) -> None:
+        self._vault = vault
+        self._approvals = approvals
+        self._notified_at = -_QUIET_SECONDS
+        self._work = Tasks()
+
+    def notify(self, approval: Approval) -> None:
+        # Only the id is shown: it is ours, so nothing that a server or an agent wrote reaches a script.
+        argv = _notifier(f"A call is waiting for you. Run: pcmcp approve {approval.id}")
+        is_due = time.monotonic() - self._notified_at >= _QUIET_SECONDS
+        if is_due and os.environ.get("PCMCP_NOTIFY") != "0" and shutil.which(argv[0]):
+            self._notified_at = time.monotonic()
+            self._work.spawn(_run_quietly(argv))
+
+    async def ask(self, approval: Approval, requester: Requester) -> bool:
+        """Whether the person has answered, in the host or by a command."""
+        self.notify(approval)
+        form = _form(approval)
+        can_ask = requester.caller.authenticated and requester.can_answer("elicitation/create", form)
+        if not can_ask or len(form["message"]) > _FORM_LENGTH or await self._vault.store.read(has_password):
+            return False
+        asking = asyncio.create_task(requester.ask("elicitation/create", form))
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                while not (await asyncio.wait([asking], timeout=_POLL_SECONDS))[0]:
+                    # A modern host has left with the question, and may never return to collect a result.
+                    if requester.era == "legacy" and not await self._is_pending(approval):
+                        return True
+            await self._record(approval, asking.result(), requester)
+        except (TimeoutError, RpcError):
+            return False
+        finally:
+            asking.cancel()
+        return not await self._is_pending(approval)
+
+    async def aclose(self) -> None:
+        await self._work.close()
+
+    async def _is_pending(self, approval: Approval) -> bool:
+        live = await self._vault.store.read(lambda db: self._approvals.live(db, approval.digest))
+        return live == (approval.id, "pending")
+
+    async def _record(self, approval: Approval, answer: Result, requester: Requester) -> None:
+        action, content, by = (
+            member(answer, "action"),
+            member(answer, "content"),
+            f"elicitation:{requester.caller.name}",
+        )
+        choices = content if isinstance(content, dict) else {}
+        as_write = choices.get("as_write") is True and approval.request.only_hinted
+        span = next((span for span in approval.spans(as_write=as_write) if span == choices.get("approve")), "once")
+        is_known = choices.get("approve") in (None, True, "once", "hour", "always")
+        with contextlib.suppress(PcmcpError):  # it was answered by a command meanwhile
+            if action == "decline":
+                await self._vault.store.write(lambda db: self._approvals.deny(db, approval.id, by))
+            elif action == "accept" and is_known and not await self._vault.store.read(has_password):
+                await self._vault.store.write(
+                    lambda db: self._approvals.approve(db, approval.id, by, span, as_write=as_write)
+                )
+
+
+def presented(approval: Approval) -> str:
+    """The exact call, for a person to judge."""
+    request = approval.request
+    what = "asks for a grant" if request.grant else f"wants to call {request.tool} ({request.effect})"
+    reasons = "".join(f"\n- {harmless(reason)}" for reason in request.reasons)
+    return f"{harmless(f'{approval.caller} {what}')}:\n\n{shown(request.arguments)}\n\nIt is held because:{reasons}"
+
+
+def _form(approval: Approval) -> Json:
+    fields: Json = {}
+    if len(spans := approval.spans(as_write=approval.request.only_hinted)) > 1:
+        meaning = "This call once, or every call of this tool for an hour or always"
+        fields["approve"] = {
+            "type": "string",
+            "title": "Approve",
+            "description": meaning,
+            "enum": spans,
+            "default": "once",
+        }
+    if approval.request.only_hinted:
+        meaning = "Only its server calls it destructive. Without this, it is approved once."
+        fields["as_write"] = {
+            "type": "boolean",
+            "title": "Relabel it a write",
+            "description": meaning,
+            "default": False,
+        }
+    return {"message": f"PCMCP: {presented(approval)}", "requestedSchema": {"type": "object", "properties": fields}}
+
+
+def _notifier(text: str) -> list[str]:
+    return {
+        "darwin": ["osascript", "-e", f'display notification "{text}" with title "PCMCP"'],
+        "win32": ["powershell", "-NoProfile", "-WindowStyle", "Hidden", "-Command", _TOAST.format(text)],
+    }.get(sys.platform, ["notify-send", "PCMCP", text])
+
+
+async def _run_quietly(argv: list[str]) -> None:
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PCMCP_")}
+    with contextlib.suppress(OSError):
+        nowhere = subprocess.DEVNULL
+        process = await asyncio.create_subprocess_exec(*argv, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=env)
+        await process.wait()

@@ -1,0 +1,176 @@
+"""Decides whether a call runs. Its verdict, the authority that it spends and its record are one commit."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pcmcp import limits
+from pcmcp.config.model import Config
+from pcmcp.errors import PcmcpError, Refusal
+from pcmcp.gate import invariants, needs
+from pcmcp.gate.approvals import Approval, Approvals, Request
+from pcmcp.gate.call import Call
+from pcmcp.gate.detect.arguments import Arguments
+from pcmcp.gate.detect.injection import injected_instructions
+from pcmcp.gate.detect.own_files import OwnFiles
+from pcmcp.gate.kill_switch import KillSwitch
+from pcmcp.gate.records import Records
+from pcmcp.gate.taint import taint, taint_of
+from pcmcp.store import Db
+from pcmcp.vault.audit.chain import Link
+from pcmcp.vault.vault import Vault
+from pcmcp.wire.jsonrpc import Json
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Hold:
+    approval_id: str
+    reasons: list[str]
+    new: Approval | None = None
+    """Set only for the call that made the request, so that the person is asked once."""
+
+
+class Gate:
+    def __init__(self, vault: Vault, *, unattended: bool) -> None:
+        self.kill_switch = KillSwitch(vault.home)
+        self.approvals = Approvals(vault)
+        self.records = Records(vault)
+        self._vault = vault
+        self.unattended = unattended
+        self._own_files = OwnFiles([vault.home.path])
+        self._configured_grants: frozenset[str] = frozenset()
+        self._rounds: dict[str, float] = {}
+
+    async def configure(self, config: Config, own_files: Iterable[Path]) -> None:
+        self._own_files = OwnFiles([self._vault.home.path, *own_files, *config.files])
+        self._configured_grants = frozenset()  # so that a failure below leaves a removed grant removed
+        if config.grants:
+            self._configured_grants = await self._vault.store.write(
+                lambda db: self._vault.grants.adopt(db, config.grants)
+            )
+
+    async def admit(self, call: Call) -> Json | Hold:
+        """The arguments to send, with secrets filled in, once the call is on record. Anything else refuses it."""
+        try:
+            unsealed, arguments = self._vault.unsealed, Arguments(call.arguments)
+            reasons = invariants.examine(invariants.Evidence(call, arguments, unsealed, self._own_files))
+            secrets = sorted({name for _, name in invariants.placeholders_in(arguments)})
+            record = self.records.of_admitted(call)
+            durable = call.resolved.effect != "read"
+            hold = await self._vault.store.write(
+                lambda db: self._decide(db, call, reasons, secrets, record), durable=durable
+            )
+            return hold or (unsealed.filled(call.arguments) if secrets else call.arguments)
+        except Exception as error:
+            call.intent = None
+            if isinstance(error, Refusal | PcmcpError):
+                raise
+            log.exception("A guard failed")
+            raise Refusal(
+                "denied", "PCMCP failed while checking this call, so it did not run. Its log has the details."
+            ) from error
+
+    async def observe(self, call: Call, answer: bytes) -> None:
+        """Look at what a call brought back, before its caller does."""
+        target, intent = call.resolved, call.intent
+        if intent and target.profile.untrusted and (sign := injected_instructions(answer)):
+            await self._vault.store.write(
+                lambda db: taint(db, self._vault.chain, call.caller.name, target.id, intent.id, sign)
+            )
+
+    def await_next_round(self, call: Call, state: Any) -> None:
+        """The child wants input. The call comes again with it, and that is not a second call to approve or pay for."""
+        if call.spent_authority:
+            if len(self._rounds) >= limits.CALLS_IN_FLIGHT:
+                del self._rounds[next(iter(self._rounds))]
+            self._rounds[self._digest(call, state)] = time.monotonic() + limits.INPUT_SECONDS
+
+    def _decide(
+        self, db: Db, call: Call, reasons: list[str], secrets: list[str], record: Callable[..., Link]
+    ) -> Hold | None:
+        target, caller = call.resolved, call.caller.name
+        self.kill_switch.check()
+        if target.effect != "read":
+            needs.check_daily_cap(db, caller)
+        if (target.effect != "read" or target.profile.outbound) and (cause := taint_of(db, caller)):
+            reasons = [*reasons, f"{cause}; `pcmcp clear {caller}` lifts this"]
+
+        authority: Json | Hold = {}
+        if (lacking := needs.needs_of(target)) or reasons or call.approval_id:
+            authority = self._authority(db, call, lacking, reasons)
+        if isinstance(authority, Hold):
+            return authority
+
+        if target.effect != "read":
+            needs.count_daily_call(db, caller)
+        call.spent_authority = bool(authority)
+        call.intent = record(db, **authority, **({"secrets": secrets} if secrets else {}))
+        if secrets:
+            self._vault.chain.append(
+                db, "unsealing", caller, target.id, purpose="argument", call=call.intent.id, secrets=secrets
+            )
+        return None
+
+    def _authority(self, db: Db, call: Call, lacking: list[str], reasons: list[str]) -> Json | Hold:
+        """Spend what lets this call run, and say what that was for the record."""
+        if self._continues_a_round(call):
+            return {"continued": True}
+        digest = self._digest(call)
+        approval_id, state = self.approvals.live(db, digest) or ("", None)
+        if state == "approved":
+            self.approvals.use(db, approval_id)
+            return {"approval": approval_id}
+        if state == "denied":
+            raise Refusal(
+                "denied", "The person has just denied this call. Do not repeat it; ask them what they want instead."
+            )
+        if call.approval_id and approval_id != call.approval_id:
+            raise Refusal(
+                "denied", "That approval has been used, or its tool has changed since. Make the call itself again."
+            )
+
+        cover = needs.find_cover(db, self._vault.grants, call, lacking, self._configured_grants)
+        if cover.rate_wait:
+            raise Refusal(
+                "denied", f"The rate of the grant for this call is spent. Try again in {cover.rate_wait + 1:.0f} s."
+            )
+        if not (reasons or cover.unmet):
+            grants = self._vault.grants.consume(db, cover.grants)
+            return {"grants": grants} | ({"auto_granted": cover.automatic} if cover.automatic else {})
+
+        reasons = [*cover.unmet.values(), *reasons]
+        if self.unattended:
+            raise Refusal("denied", f"Nobody is here to approve this call (--unattended), and {'; '.join(reasons)}.")
+        if state == "pending":
+            return Hold(approval_id, reasons)
+        approval = self.approvals.ask(db, digest, call.caller.name, _request(call, reasons, cover.unmet))
+        return Hold(approval.id, reasons, approval)
+
+    def _continues_a_round(self, call: Call) -> bool:
+        if "inputResponses" not in call.params and "requestState" not in call.params:
+            return False
+        return self._rounds.pop(self._digest(call, call.params.get("requestState")), 0) > time.monotonic()
+
+    def _digest(self, call: Call, *more: Any) -> str:
+        target = call.resolved
+        return self.approvals.digest(call.caller.name, call.method, target.id, target.definition, call.arguments, *more)
+
+
+def _request(call: Call, reasons: list[str], unmet: Iterable[str]) -> Request:
+    target = call.resolved
+    only_hinted = target.effect == "destructive" == target.profile.effect and target.profile.basis == "hint"
+    return Request(
+        target.id,
+        call.arguments,
+        target.effect,
+        tuple(reasons),
+        call.method,
+        tuple(unmet),
+        only_hinted,
+        target.definition,
+    )

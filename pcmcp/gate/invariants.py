@@ -1,0 +1,121 @@
+"""The hard invariants that look at a call. No toggle or grant is an input here, so none can change the answer.
+
+The other three are built into the path: `Gate.admit` commits a record before any call (no audit, no call),
+`wire.access` checks Host and Origin before any route, and `gate.taint` marks a caller after injected text.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pcmcp.catalog.labels import commitment
+from pcmcp.errors import Refusal
+from pcmcp.gate.call import Call
+from pcmcp.gate.detect.arguments import Arguments, words_of
+from pcmcp.gate.detect.credentials import credential_in
+from pcmcp.gate.detect.git import force_push_in
+from pcmcp.gate.detect.own_files import OwnFiles
+from pcmcp.gate.detect.personal import personal_data_in
+from pcmcp.text import clipped
+from pcmcp.vault.scrub import PLACEHOLDER, placeholder
+from pcmcp.vault.secrets import Unsealed
+
+_TAKES_TREES = frozenset({"move", "mv", "copy", "cp", "rename", "archive", "zip", "tar", "compress", "upload", "sync"})
+
+
+@dataclass(slots=True)
+class Evidence:
+    call: Call
+    arguments: Arguments
+    secrets: Unsealed
+    own_files: OwnFiles
+
+
+def _changes_state_anonymously(seen: Evidence) -> str | None:
+    if seen.call.caller.authenticated or seen.call.resolved.effect == "read":
+        return None
+    return "An anonymous caller can only read. Connect with a token from `pcmcp token create NAME`."
+
+
+def _carries_a_secret(seen: Evidence) -> str | None:
+    name = seen.secrets.scrubber.find(seen.call.params)
+    return (
+        name
+        and f"The call holds the value of the secret {name}. Leave it out, or send {placeholder(name)} where that is bound."
+    )
+
+
+def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
+    call = seen.call
+    for argument, name in placeholders_in(seen.arguments):
+        bindings = (
+            seen.secrets.bindings.get(name, ()) if call.caller.authenticated and call.method == "tools/call" else ()
+        )
+        if not any(binding.admits(call.resolved.id, argument, call.arguments) for binding in bindings):
+            return (
+                f"The call holds {clipped(placeholder(name), 150)}, which stands for a secret that is not bound to this "
+                "tool, argument and destination. If it came from a result, do not write it back: it would replace the "
+                "real value. The person can bind a secret with `pcmcp secret set NAME --for TOOL --arg NAME`."
+            )
+    return None
+
+
+def _touches_own_files(seen: Evidence) -> str | None:
+    target = seen.call.resolved
+    moves = target.effect == "destructive" or not _TAKES_TREES.isdisjoint(words_of(target.name))
+    folders = [Path(folder) for folder in target.folders]
+    if seen.own_files.touched_by(seen.arguments, folders, modifies=target.effect != "read", moves=moves):
+        return "No call may read or change PCMCP's own home, config or key. Ask the person to do it themselves."
+    return None
+
+
+def _carries_a_credential(seen: Evidence) -> str | None:
+    kind = credential_in(seen.arguments)
+    return kind and f"its arguments hold what looks like {kind}"
+
+
+def _commits_the_person(seen: Evidence) -> str | None:
+    profile = seen.call.resolved.profile
+    act = profile.commitment or next(filter(None, map(commitment, profile.labels_in(seen.call.arguments))), None)
+    return act and f"{act} always needs a person"
+
+
+def _force_pushes(seen: Evidence) -> str | None:
+    return "it force-pushes to main or master" if force_push_in(seen.call.resolved.id, seen.arguments) else None
+
+
+def _exports_personal_data(seen: Evidence) -> str | None:
+    what = personal_data_in(seen.call.resolved.name, seen.arguments)
+    return what and f"it would export personal data in bulk ({what})"
+
+
+Invariant = Callable[[Evidence], str | None]
+
+NEVER: tuple[Invariant, ...] = (
+    _changes_state_anonymously,
+    _carries_a_secret,
+    _holds_an_unbound_placeholder,
+    _touches_own_files,
+)
+ONLY_WITH_A_PERSON: tuple[Invariant, ...] = (
+    _carries_a_credential,
+    _commits_the_person,
+    _force_pushes,
+    _exports_personal_data,
+)
+
+
+def examine(seen: Evidence) -> list[str]:
+    """Why this call needs a person's approval, whatever else allows it. Raises a Refusal if no approval could help."""
+    for invariant in NEVER:
+        if message := invariant(seen):
+            raise Refusal("denied", message)
+    return [reason for invariant in ONLY_WITH_A_PERSON if (reason := invariant(seen))]
+
+
+def placeholders_in(arguments: Arguments) -> Iterator[tuple[str, str]]:
+    """Each placeholder's argument, as a dotted name, and its secret. One in a key belongs to no argument."""
+    if "${secret:" in arguments.text:
+        places: list[tuple[Any, str]] = [*arguments.strings, *(((), key) for key in arguments.keys)]
+        yield from ((".".join(path), name) for path, text in places for name in PLACEHOLDER.findall(text))

@@ -1,0 +1,57 @@
+"""Stops every call. It is a file and not a row, so that it works when the store does not."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from pcmcp.errors import Refusal
+from pcmcp.home import Home
+
+T = TypeVar("T")
+
+
+class KillSwitch:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._file = str(home.stop)
+        self._in_flight: set[asyncio.Timeout] = set()
+
+    @property
+    def cause(self) -> str | None:
+        """Why it is on, and how to turn it off. None while it is off."""
+        if os.environ.get("PCMCP_STOP", "").strip().lower() not in ("", "0", "false", "no", "off"):
+            return "PCMCP_STOP is set. Only the person can lift it, by restarting PCMCP without that variable."
+        try:
+            os.lstat(self._file)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            return f"its file cannot be checked ({error.strerror})."
+        return f"the person stopped all calls. Only they can lift it, by running: {self._home.command('resume')}"
+
+    def check(self) -> None:
+        if cause := self.cause:
+            raise Refusal("kill_switch", f"The kill switch is on: {cause}")
+
+    async def guard(self, work: Awaitable[T]) -> T:
+        """Run `work`, unless `enforce` ends it."""
+        scope = asyncio.timeout(None)
+        try:
+            async with scope:
+                self._in_flight.add(scope)
+                return await work
+        except TimeoutError:
+            if not scope.expired():
+                raise
+            message = "The kill switch cancelled this call, which may already have taken effect. Do not repeat it."
+            raise Refusal("kill_switch", message) from None
+        finally:
+            self._in_flight.discard(scope)
+
+    def enforce(self) -> None:
+        if self._in_flight and self.cause:
+            for scope in self._in_flight:
+                with contextlib.suppress(RuntimeError):  # it is already ending
+                    scope.reschedule(0)

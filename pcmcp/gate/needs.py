@@ -1,0 +1,82 @@
+"""The capabilities that a call needs, and the standing authority that meets them."""
+
+import time
+from collections.abc import Container
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pcmcp.config.model import Scope
+from pcmcp.errors import Refusal
+from pcmcp.gate import toggles
+from pcmcp.gate.call import Call, Target
+from pcmcp.store import Db
+from pcmcp.vault.grants import Grant, Grants, providers
+from pcmcp.vault.scope import covers
+
+_ALLOWED_EFFECTS = {"none": (), "read": ("read",), "write": ("read", "write")}
+
+
+@dataclass
+class Cover:
+    grants: list[Grant] = field(default_factory=list)
+    automatic: list[str] = field(default_factory=list)
+    unmet: dict[str, str] = field(default_factory=dict)
+    """Each capability that is lacking, with a sentence for the person."""
+    rate_wait: float = 0
+
+
+def needs_of(target: Target) -> list[str]:
+    """What `allow` leaves unmet. Whatever meets the origin's own capability meets its manifest's `requires` too."""
+    own = [] if target.effect in _ALLOWED_EFFECTS[target.allow] else [f"{target.origin}.{target.effect}"]
+    return own + [name for name in target.profile.requires_grant if name not in own]
+
+
+def find_cover(db: Db, grants: Grants, call: Call, needs: list[str], configured: Container[str]) -> Cover:
+    """Takes nothing, so that the gate can take all of it or none."""
+    target, cover = call.resolved, Cover()
+    folders = [Path(folder) for folder in target.folders]
+    automatic = toggles.loosened(db, toggles.AUTO_GRANT)
+
+    def fits(scope: Scope) -> bool:
+        return covers(scope, target.id, call.arguments, bases=folders)
+
+    for need in needs:
+        is_destructive = need.endswith(".destructive")
+        if is_destructive and not toggles.loosened(db, toggles.ALLOW_DESTRUCTIVE):
+            cover.unmet[need] = "it is destructive"
+            continue
+        found = grants.covering(db, providers(need), call.caller.name, fits, configured)
+        waits = [grants.rate_wait(db, grant) for grant in found]
+        if 0 in waits:
+            cover.grants.append(found[waits.index(0)])
+        elif waits:
+            cover.rate_wait = max(cover.rate_wait, min(waits))
+        elif automatic and not is_destructive and any(fnmatchcase(need, glob) for glob in automatic.cap):
+            cover.automatic.append(need)
+        else:
+            cover.unmet[need] = f"it needs {need}, and no grant covers it"
+    return cover
+
+
+def check_daily_cap(db: Db, caller: str) -> None:
+    raised = toggles.loosened(db, toggles.RAISE_DAILY_CAP)
+    cap = raised.cap if raised else toggles.DAILY_CALLS
+    if (db.execute("SELECT calls FROM daily_calls WHERE caller = ? AND day = ?", (caller, _today())).get or 0) >= cap:
+        raise Refusal(
+            "denied",
+            f"This caller has made its {cap:,} non-read calls for today (UTC). Wait for tomorrow, or ask the person "
+            f"to loosen the toggle {toggles.RAISE_DAILY_CAP.name}.",
+        )
+
+
+def count_daily_call(db: Db, caller: str) -> None:
+    db.execute(
+        "INSERT INTO daily_calls VALUES (?, ?, 1) ON CONFLICT (caller) "
+        "DO UPDATE SET calls = CASE day WHEN excluded.day THEN calls + 1 ELSE 1 END, day = excluded.day",
+        (caller, _today()),
+    )
+
+
+def _today() -> int:
+    return int(time.time() // 86400)

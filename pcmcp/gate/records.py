@@ -1,0 +1,69 @@
+"""What the audit trail says about a call."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from pcmcp.errors import PcmcpError, Refusal
+from pcmcp.gate.call import Call
+from pcmcp.gate.detect.credentials import mask_credentials
+from pcmcp.store import Db
+from pcmcp.vault.audit.chain import Link
+from pcmcp.vault.audit.summary import summarise
+from pcmcp.vault.vault import Vault
+
+log = logging.getLogger(__name__)
+
+
+class Records:
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+
+    def of_admitted(self, call: Call) -> Callable[..., Link]:
+        """An operation that appends the intent. The slow part is done here, before the store is locked."""
+        return self._appender(call, call.requested, call.arguments, "unknown")
+
+    async def refused(self, call: Call, refusal: Refusal) -> None:
+        if call.intent:
+            return self.ended(call, refusal.code)
+        # Unlike an admitted call, this one may hold a secret. It is scrubbed whole, as cutting could hide it.
+        scrubber = self._vault.unsealed.scrubber
+        append = self._appender(call, scrubber.text(call.requested), scrubber.value(call.arguments), refusal.code)
+        held = {"approval": refusal.details["approval_id"]} if "approval_id" in refusal.details else {}
+        reason = self._masked(scrubber.text(refusal.message))
+
+        def record(db: Db) -> None:
+            append(db, duration_ms=call.milliseconds, reason=reason, **held)
+
+        try:
+            await self._vault.store.write(record, durable=False)
+        except PcmcpError as error:
+            log.error("A refusal is not yet recorded. %s", error)
+            self._vault.store.defer(record)
+        return None
+
+    def ended(self, call: Call, status: str) -> None:
+        """The answer does not wait for this. A crash before it is saved leaves the outcome `unknown`."""
+        intent, caller, milliseconds = call.intent, call.caller.name, call.milliseconds
+        if intent:
+            self._vault.store.defer(
+                lambda db: self._vault.chain.conclude(db, intent, caller, status, duration_ms=milliseconds)
+            )
+        else:
+            scrubber = self._vault.unsealed.scrubber
+            append = self._appender(call, scrubber.text(call.requested), scrubber.value(call.arguments), status)
+            self._vault.store.defer(lambda db: append(db, duration_ms=milliseconds))
+
+    def _appender(self, call: Call, requested: str, arguments: Any, status: str) -> Callable[..., Link]:
+        detail = {
+            "status": status,
+            "requested": self._masked(requested),
+            "arguments": summarise(arguments, mask_credentials),
+        }
+        caller, tool = call.caller.name, call.target and call.target.id
+        if call.target:
+            detail["effect"] = call.target.effect
+        return lambda db, **more: self._vault.chain.append(db, "call", caller, tool, **detail, **more)
+
+    def _masked(self, text: str) -> Any:
+        return summarise(text, mask_credentials)

@@ -1,0 +1,28 @@
+"""Marks a caller that has just read injected instructions."""
+
+import time
+
+from pcmcp.store import Db
+from pcmcp.vault.audit.chain import OPERATOR, Chain
+
+TAINT_SECONDS = 15 * 60
+
+
+def taint(db: Db, chain: Chain, caller: str, tool: str, record: int, sign: str) -> None:
+    cause = f"the result of {tool} (audit record {record}) held injected instructions ({sign})"
+    db.execute("INSERT OR REPLACE INTO taints VALUES (?, ?, ?)", (caller, time.time() + TAINT_SECONDS, cause))
+    chain.append(db, "taint", caller, tool, call=record, sign=sign)
+
+
+def taint_of(db: Db, caller: str) -> str | None:
+    cause: str | None = db.execute("SELECT cause FROM taints WHERE caller = ? AND until > ?", (caller, time.time())).get
+    return cause
+
+
+def tainted(db: Db) -> dict[str, str]:
+    return dict(db.execute("SELECT caller, cause FROM taints WHERE until > ?", (time.time(),)))
+
+
+def clear(db: Db, chain: Chain, caller: str) -> None:
+    db.execute("DELETE FROM taints WHERE caller = ?", (caller,))
+    chain.append(db, "clearing", OPERATOR, cleared=caller)

@@ -1,0 +1,147 @@
+"""Switches that are restrictive until the operator loosens them."""
+
+import json
+import time
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from pcmcp.errors import PcmcpError
+from pcmcp.store import Db
+from pcmcp.text import moment
+from pcmcp.vault.audit.chain import OPERATOR, Chain
+
+DAILY_CALLS = 10_000
+
+Cap = int | list[str] | None
+
+
+class FivePoints(NamedTuple):
+    effect: str
+    likely_harm: str
+    worst_case: str
+    reach: str
+    only_if: str
+
+
+@dataclass(frozen=True)
+class Toggle:
+    name: str
+    summary: str
+    warning: FivePoints
+    phrase: str
+    cooldown: int
+    """Seconds from one loosening to the next."""
+    cap: Literal["number", "globs"] | None = None
+    cap_meaning: str = ""
+
+
+_EVERYWHERE = "It holds for every host and agent that uses this PCMCP home, not only the one in front of you."
+
+ALLOW_DESTRUCTIVE = Toggle(
+    "pcmcp.allow_destructive",
+    "Let a grant of ORIGIN.destructive stand in for your approval",
+    FivePoints(
+        "Calls that delete, send or overwrite will run without asking, wherever you have granted ORIGIN.destructive.",
+        "An agent that misreads a request can remove the wrong thing before you see it.",
+        "Text planted in a page or an email could steer an agent into destroying data that has no backup.",
+        _EVERYWHERE,
+        "Go on only if those grants are narrow, and you can restore what they cover.",
+    ),
+    "let agents destroy without asking",
+    cooldown=60,
+)
+AUTO_GRANT = Toggle(
+    "vault.auto_grant_capabilities",
+    "Grant the capabilities that you name whenever a call needs them",
+    FivePoints(
+        "A call that needs one of the capabilities you name will get it, with no grant and no approval.",
+        "Agents will change things in servers that you had left read-only.",
+        "A misled agent could alter every account behind those capabilities, and you would learn of it afterwards.",
+        _EVERYWHERE,
+        "Go on only if a grant with a scope will not do. Destructive calls are never granted this way.",
+    ),
+    "hand out capabilities without asking",
+    cooldown=600,
+    cap="globs",
+    cap_meaning="the capabilities to grant, such as notes.write or 'files.*'",
+)
+RAISE_DAILY_CAP = Toggle(
+    "autonomous.raise_daily_op_cap",
+    f"Allow a caller more than {DAILY_CALLS:,} non-read calls a day",
+    FivePoints(
+        f"Each caller may make as many non-read calls in a day as you say, where now it may make {DAILY_CALLS:,}.",
+        "An agent stuck in a loop will go on for longer before it is stopped.",
+        "A runaway job could flood an account or run up a bill overnight.",
+        _EVERYWHERE,
+        "Go on only if a job that you trust really needs that many.",
+    ),
+    "raise the daily limit on changes",
+    cooldown=60,
+    cap="number",
+    cap_meaning="non-read calls a day for each caller",
+)
+TOGGLES = {toggle.name: toggle for toggle in (ALLOW_DESTRUCTIVE, AUTO_GRANT, RAISE_DAILY_CAP)}
+
+
+class Loosened(NamedTuple):
+    until: float | None
+    cap: Any
+
+
+def named(name: str) -> Toggle:
+    if name not in TOGGLES:
+        raise PcmcpError(f"There is no toggle {name}. The toggles are {', '.join(TOGGLES)}.")
+    return TOGGLES[name]
+
+
+def loosened(db: Db, toggle: Toggle) -> Loosened | None:
+    row = db.execute(
+        "SELECT until, cap FROM toggles WHERE name = ? AND coalesce(until > ?, 1)", (toggle.name, time.time())
+    ).get
+    return Loosened(row[0], json.loads(row[1])) if row else None
+
+
+def check_cooldown(db: Db, toggle: Toggle) -> None:
+    last = db.execute("SELECT loosened FROM toggles WHERE name = ?", (toggle.name,)).get or 0
+    if 0 < (wait := last + toggle.cooldown - time.time()) <= toggle.cooldown:
+        raise PcmcpError(f"{toggle.name} was loosened a moment ago. Its cooldown ends in {wait:.0f} s.")
+
+
+def parse_cap(toggle: Toggle, text: str) -> Cap:
+    match toggle.cap:
+        case None if not text:
+            return None
+        case None:
+            raise PcmcpError(f"{toggle.name} takes no cap.")
+        case "number" if (digits := text.strip().replace(",", "").replace("_", "")).isdecimal() and 0 < int(
+            digits[:19]
+        ) < 10**18:
+            return int(digits)
+        case "globs" if globs := [glob.strip() for glob in text.split(",") if glob.strip()]:
+            return globs
+    raise PcmcpError(f"{toggle.name} needs a cap: {toggle.cap_meaning}.")
+
+
+def loosen(db: Db, chain: Chain, toggle: Toggle, cap: Cap, seconds: float | None) -> None:
+    """The last step of the ceremony, whose other steps belong to whatever faces the person."""
+    check_cooldown(db, toggle)
+    now = time.time()
+    until = now + seconds if seconds else None
+    db.execute("INSERT OR REPLACE INTO toggles VALUES (?, ?, ?, ?)", (toggle.name, now, until, json.dumps(cap)))
+    chain.append(db, "toggle", OPERATOR, name=toggle.name, action="loosened", cap=cap, until=until and moment(until))
+
+
+def tighten(db: Db, chain: Chain, toggle: Toggle) -> None:
+    db.execute("UPDATE toggles SET until = 0 WHERE name = ?", (toggle.name,))  # the row keeps the cooldown running
+    chain.append(db, "toggle", OPERATOR, name=toggle.name, action="tightened")
+
+
+def described(db: Db, toggle: Toggle) -> dict[str, Any]:
+    state = loosened(db, toggle)
+    return {
+        "id": toggle.name,
+        "state": "loosened" if state else "restrictive",
+        "cap": state and state.cap,
+        "until": state and state.until and moment(state.until),
+        "summary": toggle.summary,
+    }

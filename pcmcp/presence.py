@@ -1,0 +1,66 @@
+"""How a running gateway and the commands beside it learn about each other, through the store."""
+
+import os
+import secrets
+import time
+
+import msgspec
+from msgspec import Struct
+
+from pcmcp.config.edits import HeldEdit
+from pcmcp.store import Db, Store, touch
+
+_HEARTBEAT_SECONDS = 10.0
+_PRESUMED_GONE_SECONDS = 3 * _HEARTBEAT_SECONDS
+
+
+class Report(Struct, frozen=True):
+    pid: int
+    config: str
+    config_problem: str | None
+    held: tuple[HeldEdit, ...]
+    running: tuple[str, ...]
+    """The origins of the children that it has started."""
+
+    @property
+    def is_this_process(self) -> bool:
+        return self.pid == os.getpid()
+
+
+class Presence:
+    def __init__(self, store: Store) -> None:
+        self.id = f"{os.getpid()}-{secrets.token_hex(4)}"
+        self._store = store
+        self._last: Report | None = None
+        self._sent_at = 0.0
+
+    async def report(self, report: Report) -> None:
+        def save(db: Db) -> None:
+            row = self.id, time.time(), msgspec.json.encode(report).decode()
+            db.execute("INSERT OR REPLACE INTO gateways VALUES (?, ?, ?)", row)
+            db.execute("DELETE FROM gateways WHERE seen < ?", (time.time() - _PRESUMED_GONE_SECONDS,))
+
+        if report != self._last or abs(time.time() - self._sent_at) > _HEARTBEAT_SECONDS:
+            await self._store.write(save, durable=False)
+            self._last, self._sent_at = report, time.time()
+
+    async def take_trusted(self) -> set[str]:
+        """Trust is used once, so an edit that is undone and made again is held again."""
+        taken = "DELETE FROM trusted_edits WHERE gateway = ? RETURNING digest"
+        return await self._store.write(
+            lambda db: {digest for (digest,) in db.execute(taken, (self.id,))}, durable=False
+        )
+
+    def leave(self) -> None:
+        if self._last:
+            self._store.defer(lambda db: db.execute("DELETE FROM gateways WHERE id = ?", (self.id,)))
+
+
+def running_gateways(db: Db) -> dict[str, Report]:
+    rows = db.execute("SELECT id, report FROM gateways WHERE seen > ?", (time.time() - _PRESUMED_GONE_SECONDS,))
+    return {gateway: msgspec.json.decode(report, type=Report) for gateway, report in rows}
+
+
+def trust_edit(db: Db, gateway: str, edit: HeldEdit) -> None:
+    db.execute("INSERT OR IGNORE INTO trusted_edits VALUES (?, ?)", (gateway, edit.digest))
+    touch(db, "trust")

@@ -1,0 +1,115 @@
+"""Takes the wrappers off a tool call, so that the gate sees what will run."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import msgspec
+
+from pcmcp.catalog.catalog import INVOKE_TOOL
+from pcmcp.catalog.entries import Entry
+from pcmcp.catalog.names import INVOKE, INVOKE_NAMES
+from pcmcp.catalog.pins import Pins
+from pcmcp.children.child import Child
+from pcmcp.directory import Directory
+from pcmcp.errors import Refusal
+from pcmcp.gate.approvals import Approvals
+from pcmcp.gate.call import Call, Target
+from pcmcp.store import Store
+from pcmcp.text import clipped
+from pcmcp.wire.jsonrpc import Json, too_deep
+from pcmcp.wire.requester import Requester
+
+_INNER_INVOKERS = (INVOKE, "pcmcp_read")
+
+
+class Route(NamedTuple):
+    child: Child
+    entry: Entry
+    """What the call is checked as."""
+    via: tuple[str, str] | None = None
+    """For a gateway among the children: its invoker, and the name to give that."""
+
+    def params(self, arguments: Json) -> Json:
+        if self.via:
+            return {"name": self.via[0], "arguments": {"name": self.via[1], "args": arguments}}
+        return {"name": self.entry.name, "arguments": arguments}
+
+
+class Resolver:
+    def __init__(self, directory: Directory, approvals: Approvals, store: Store) -> None:
+        self._directory = directory
+        self._approvals = approvals
+        self._store = store
+
+    async def resolve(self, call: Call, requester: Requester) -> Route:
+        """Sets the call's target and final arguments."""
+        name, call.arguments = call.params["name"], call.params.get("arguments") or {}
+        while name in INVOKE_NAMES:
+            name, call.arguments = await self._unwrapped(call)
+            call.requested = name
+        child, entry = await self._directory.resolve(name, requester)
+        route = Route(child, entry)
+        if entry.name in _INNER_INVOKERS and entry.drift != "structure":
+            route = self._through_inner_gateway(route, call)
+        profile = route.entry.profile
+        effect = profile.effect_of(call.arguments)
+        call.target = Target(
+            child.origin, route.entry.name, route.entry.definition, profile, effect, child.allow, child.folders
+        )
+        return route
+
+    async def _unwrapped(self, call: Call) -> tuple[str, Json]:
+        approval_id = call.arguments.get("approval_id")
+        if not approval_id or (call.arguments.get("name") and isinstance(approval_id, str)):
+            return _invoked(call.arguments)  # a call that is spelt out finds its own approval
+        approval = await self._store.read(lambda db: self._approvals.get(db, str(approval_id)))
+        if approval is None or approval.caller != call.caller.name:
+            raise _misused("This caller has no such `approval_id`. Make the call itself again.")
+        if approval.request.method != "tools/call" or approval.request.grant:
+            raise _misused("That approval is not for a tool call. Repeat the request that needed it.")
+        if approval.state in ("used", "expired"):
+            raise Refusal("denied", f"That approval is {approval.state}. Make the call itself to ask for another.")
+        call.approval_id = approval.id
+        return approval.request.tool, approval.request.arguments
+
+    def _through_inner_gateway(self, route: Route, call: Call) -> Route:
+        name, invoker = route.entry.name, route.entry
+        while name in _INNER_INVOKERS or name in INVOKE_NAMES:
+            if not call.arguments.get("name") and name == invoker.name:
+                return route  # an approval id of its own: judged as the invoker, which says that it is destructive
+            name, call.arguments = _invoked(call.arguments)
+        entries = self._directory.offer(route.child).shelf.entries
+        spelt = name.removeprefix("raw:")
+        tails = (spelt.replace(":", "__", 1), spelt.partition(":")[2], spelt.partition("__")[2])
+        known = next((entries[spelling] for spelling in (name, *tails) if spelling in entries), None)
+        if known and known.name in _INNER_INVOKERS:
+            raise _misused("A gateway two levels down cannot be reached through both invokers. Call its tool by name.")
+        # What it does not list is judged by its name alone.
+        unlisted = {"name": spelt.rpartition(":")[2]}
+        entry = known or replace(invoker, name=unlisted["name"], definition=unlisted, served=unlisted, pins=Pins())
+        if entry.tier == "archived":
+            raise Refusal("tool_not_found", f"There is no tool named {clipped(name, 100)!r}.", candidates=[])
+        return Route(route.child, entry, (invoker.name, name))
+
+
+def _invoked(wrapper: Json) -> tuple[str, Json]:
+    name, arguments = wrapper.get("name"), _as_object(wrapper.get("args"))
+    if unknown := wrapper.keys() - INVOKE_TOOL["inputSchema"]["properties"].keys():
+        raise _misused(f"{INVOKE} does not take {clipped(min(unknown), 50)!r}. Put the tool's arguments in `args`.")
+    if not isinstance(name, str) or not name:
+        raise _misused(f"{INVOKE} needs the tool's `name`, or an `approval_id`.")
+    if not isinstance(arguments, dict) or too_deep(arguments):
+        raise _misused("`args` must be an object, within the limit on nesting.")
+    return name, arguments
+
+
+def _as_object(arguments: Any) -> Any:
+    """Models often send an untyped object as its JSON text."""
+    try:
+        return msgspec.json.decode(arguments) if isinstance(arguments, str) else {} if arguments is None else arguments
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+def _misused(message: str) -> Refusal:
+    return Refusal("invalid_arguments", message, schema=INVOKE_TOOL["inputSchema"])

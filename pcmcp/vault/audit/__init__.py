@@ -1,0 +1,1 @@
+"""The audit trail: writing it, anchoring it, reading it and checking it."""

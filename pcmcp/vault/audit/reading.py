@@ -1,0 +1,108 @@
+"""Queries on the trail. A call and its outcome come back as one entry."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+import msgspec
+
+from pcmcp.store import Db
+from pcmcp.text import moment
+
+Entry = dict[str, Any]
+
+_CALLS = "kind = 'call'"
+_EVENTS = "kind <> 'call' AND kind <> 'outcome'"
+_ENTRY = (
+    "SELECT a.id, a.at, a.kind, a.caller, a.tool, a.detail, o.detail FROM audit a LEFT JOIN audit o ON o.id = a.outcome"
+)
+# One index probe for each distinct tool, where DISTINCT would read every record.
+_TOOLS = f"""
+    WITH RECURSIVE seen(tool) AS (
+        SELECT min(tool) FROM audit INDEXED BY calls_by_tool WHERE {_CALLS}
+        UNION ALL
+        SELECT (SELECT min(tool) FROM audit INDEXED BY calls_by_tool WHERE {_CALLS} AND tool > seen.tool)
+        FROM seen WHERE tool IS NOT NULL
+    ) SELECT tool FROM seen WHERE tool IS NOT NULL
+"""
+
+
+@dataclass(frozen=True)
+class Query:
+    tool: str | None = None
+    """`origin:name`, a bare name, or a glob of either."""
+    status: str | None = None
+    caller: str | None = None
+    since: float | None = None
+    until: float | None = None
+    subject: str | None = None
+    """`grant:ID`, `secret:NAME` or `approval:ID`. Asking by one includes its events."""
+    events: bool = False
+    limit: int | None = 50
+
+
+def search(db: Db, query: Query) -> Iterator[Entry]:
+    """Newest first."""
+    newest = heapq.merge(*_matches(db, query), reverse=True)
+    for count, (_, number) in enumerate(newest):
+        if count == query.limit:
+            return
+        yield _entry(*db.execute(f"{_ENTRY} WHERE a.id = ?", (number,)).get)
+
+
+def record(db: Db, number: int) -> Entry | None:
+    found = db.execute(f"{_ENTRY} WHERE a.id = ?", (number,)).get if 0 < number < 2**63 else None
+    return _entry(*found) if found else None
+
+
+def has_calls(db: Db) -> bool:
+    """Whether this home has ever served a call. Pruning does not make it new again."""
+    return bool(
+        db.execute(f"SELECT 1 FROM audit WHERE {_CALLS} LIMIT 1").get
+        or (db.execute("SELECT min(id) FROM audit").get or 1) > 1
+    )
+
+
+def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
+    """Streams of (time, id), each newest first and read from an index that covers it."""
+    filters = {
+        "status = :status": query.status,
+        "caller = :caller": query.caller,
+        "at >= :since * 1e6": query.since,
+        "at <= :until * 1e6": query.until,
+    }
+    wanted = "".join(f" AND {clause}" for clause, value in filters.items() if value is not None)
+
+    def stream(source: str, condition: str, tool: str | None = None, order: str = "at DESC") -> Iterator[Any]:
+        sql = f"SELECT at, id FROM {source} WHERE {condition}{wanted} ORDER BY {order}"
+        return db.execute(sql, {**vars(query), "tool": tool})
+
+    tools = None if query.tool is None else [tool for (tool,) in db.execute(_TOOLS) if _is_named(tool, query.tool)]
+    if query.subject:
+        source = "audit_subjects CROSS JOIN audit ON id = record"
+        condition = "subject = :subject" + (
+            "" if tools is None else " AND tool IN (SELECT value FROM json_each(:tool))"
+        )
+        yield stream(source, condition, msgspec.json.encode(tools).decode(), order="record DESC")
+    elif tools is not None:
+        yield from (stream("audit INDEXED BY calls_by_tool", f"{_CALLS} AND tool = :tool", tool) for tool in tools)
+    else:
+        yield stream(f"audit INDEXED BY {'calls_by_status' if query.status else 'calls_by_time'}", _CALLS)
+        if query.events:
+            yield stream("audit INDEXED BY events_by_time", _EVENTS)
+
+
+def _is_named(tool: str, pattern: str) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for name in (tool, tool.partition(":")[2]))
+
+
+def _entry(number: int, at: int, kind: str, caller: str, tool: str | None, detail: str, outcome: str | None) -> Entry:
+    entry = {"id": number, "time": moment(at / 1e6), "kind": kind, "caller": caller, "tool": tool}
+    try:
+        entry |= msgspec.json.decode(detail, type=Entry) | msgspec.json.decode(outcome or "{}", type=Entry)
+    except msgspec.DecodeError:
+        entry["damaged"] = True
+    entry.pop("of", None)
+    return entry
