@@ -50,7 +50,7 @@ class Directory:
 
     def offer(self, child: Child) -> Offer:
         listing, pins = child.listing or Listing(), self._roster.pins.get(child.origin) or Pins()
-        made_from = listing.tools, child.policy, pins
+        made_from = listing.tools, repr(child.policy), pins  # `==` would miss a change in the order of globs
         kept = self._shelves.get(child.origin)
         if kept is None or kept[0] != made_from:
             kept = made_from, shelve(child.origin, listing.tools, child.policy, child.manifest, pins)
@@ -116,6 +116,7 @@ class Directory:
         candidates = self.catalog(caller).candidates(name)
         advice = "Call one of `candidates`, or list the tools." if candidates else "List the tools to see their names."
         if down := [child.origin for child in self.children(caller) if child.listing is None]:
-            advice += f" These servers are not running: {', '.join(down)}. The person can run: {self._vault.home.command('status')}"
+            command = self._vault.home.command("status")
+            advice += f" These servers are not running: {', '.join(down)}. The person can run: {command}"
         shown = clipped(self._vault.unsealed.scrubber.text(name), 100)
         return Refusal("tool_not_found", f"There is no tool named {shown!r}. {advice}", candidates=candidates)

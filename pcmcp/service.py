@@ -157,8 +157,9 @@ class GatewayService:
                     raise
                 return {"completion": {"values": []}}  # the host was promised completions, if not by this child
 
-        if not isinstance(reference := params.get("ref"), dict):
+        if not isinstance(params.get("ref"), dict):
             raise RpcError(jsonrpc.INVALID_PARAMS, "`ref` must be an object.")
+        reference: Json = params["ref"]
         if reference.get("type") == "ref/prompt":
             origin, name = await self._prompt(text_param(reference, "name"), requester)
             return await complete(origin, name=name)

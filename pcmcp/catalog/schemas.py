@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pcmcp.catalog.validation import Schema, modernise, resolve
+from pcmcp.catalog.dialects import Schema, modernise, resolve
 
 Rules = Mapping[str, Callable[[Any], bool]]
 

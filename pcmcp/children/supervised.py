@@ -298,7 +298,8 @@ class SupervisedChild(Child):
             await self.start(self.last_era)
 
     async def _retire(self, connection: Connection) -> None:
-        while connection.link.callers and not self._closed:  # they may yet be answered, or told to send again
+        # Its callers may yet be answered, or told to send again.
+        while connection.link.callers and not self._closed:  # noqa: ASYNC110  rare, and not worth an event per call
             await asyncio.sleep(0.05)
         await connection.close()
 

@@ -65,7 +65,8 @@ class ProcessTree:
             self._job = None
 
     def _confine_and_resume(self, pid: int) -> None:
-        assert sys.platform == "win32"
+        if sys.platform != "win32":
+            raise OSError(0, "job objects exist only on Windows")
         import ctypes
 
         import pywintypes

@@ -48,7 +48,7 @@ async def grant(
     password_stdin: bool,
     as_json: bool,
 ) -> None:
-    """Let calls that need CAPABILITY, such as files.write, run without asking. There is no limit unless you give one."""
+    """Let calls that need CAPABILITY, such as files.write, run without asking. No limit unless you give one."""
     folders = tuple(str(path.expanduser().absolute()) for path in paths)
     scope = Scope(tool, by_name(args), urls, tuple(method.upper() for method in methods), folders, max_bytes)
     terms = GrantTerms(capability, caller, scope, uses, ttl, rate)

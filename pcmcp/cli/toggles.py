@@ -67,7 +67,7 @@ async def reset() -> None:
 
 async def _tighten(chosen: list[Toggle]) -> None:
     async with open_vault() as vault:
-        await vault.store.write(lambda db: [toggles.tighten(db, vault.chain, each) for each in chosen])
+        await vault.store.write(lambda db: toggles.tighten(db, vault.chain, chosen))
 
 
 async def _ceremony(vault: Vault, chosen: Toggle, cap: str, operator: Operator) -> Cap:

@@ -134,7 +134,7 @@ def _tool_rows(catalog: Catalog) -> list[dict[str, Any]]:
             "notes": [note for note, holds in notes.items() if holds],
         }
 
-    invoke = INVOKE_TOOL | {
+    invoke: dict[str, Any] = INVOKE_TOOL | {
         "id": "pcmcp:invoke",
         "origin": "pcmcp",
         "effect": None,

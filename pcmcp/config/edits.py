@@ -16,7 +16,7 @@ from pcmcp.config.grant_edits import tighten_grants
 from pcmcp.config.launch_edits import describe_launch
 from pcmcp.config.model import Config, Policy, Server, Unresolved
 from pcmcp.config.policy_edits import allow_of, tighten_policy
-from pcmcp.config.wording import printable
+from pcmcp.text import harmless
 
 T = TypeVar("T")
 Meanwhile = TypeVar("Meanwhile")
@@ -41,7 +41,7 @@ def review(running: Config, edited: Config, trusted: Container[str]) -> tuple[Co
     def settle(subject: str, wanted: T, meanwhile: Meanwhile, changes: list[str]) -> T | Meanwhile:
         if not changes or (digest := _digest(subject, wanted)) in trusted:
             return wanted
-        held.append(HeldEdit(subject, digest, tuple(map(printable, changes))))
+        held.append(HeldEdit(subject, digest, tuple(map(harmless, changes))))
         return meanwhile
 
     servers = {

@@ -15,7 +15,7 @@ from pcmcp.config.env_file import read_env_file
 from pcmcp.config.fields import Field, only_one
 from pcmcp.config.model import Command, Launch, Remote, Unresolved
 from pcmcp.config.variables import SECRET, Unavailable, Variables
-from pcmcp.config.wording import printable
+from pcmcp.text import harmless
 
 _Protocol = Literal["auto", "legacy", "modern"]
 _Transport = Literal["stdio", "auto", "http", "sse"]
@@ -54,7 +54,7 @@ def read_launch(server: Field, settings: Mapping[str, Field], variables: Variabl
             return _expand_command(written, env, variables), env_file
         return _expand_remote(written, variables), env_file
     except Unavailable as error:
-        return Unresolved(printable(str(error))), env_file
+        return Unresolved(harmless(str(error))), env_file
 
 
 def _as_written(server: Field, given: Mapping[str, Field]) -> Command | Remote:

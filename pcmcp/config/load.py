@@ -16,8 +16,8 @@ from pcmcp.config.model import BUILTIN_ORIGINS, CatalogMode, Config, Policy, Ser
 from pcmcp.config.policy import HIDDEN_TOOL_KEYS, POLICY_KEYS, SWITCH_KEYS, is_switched_on, read_policy
 from pcmcp.config.text import read_text
 from pcmcp.config.variables import Variables
-from pcmcp.config.wording import printable
 from pcmcp.errors import PcmcpError
+from pcmcp.text import harmless
 
 MAX_MEBIBYTES = 8
 RESERVED_NAMES = (*BUILTIN_ORIGINS, "pcmcp", "raw")
@@ -46,9 +46,9 @@ def load_config(path: Path | None, *, environ: Mapping[str, str], workspace: Pat
         root = _parse(read_text(path, max_mebibytes=MAX_MEBIBYTES), path.suffix.lower())
         return _config(Field(root), path, new_variables)
     except Mistake as mistake:
-        raise PcmcpError(printable(f"{path}:{mistake}")) from None
+        raise PcmcpError(harmless(f"{path}:{mistake}")) from None
     except PcmcpError as error:
-        raise PcmcpError(printable(str(error))) from None
+        raise PcmcpError(harmless(str(error))) from None
 
 
 def _absolute(path: Path) -> Path:

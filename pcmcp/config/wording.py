@@ -3,11 +3,6 @@
 from collections.abc import Iterable
 
 
-def printable(text: str) -> str:
-    """Spell out whatever could drive a terminal, or hide or reorder the text around it."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def either(words: Iterable[str]) -> str:
     *rest, last = words
     return f"{', '.join(rest)} or {last}" if rest else last

@@ -9,7 +9,7 @@ import sys
 import time
 
 from pcmcp.errors import PcmcpError, RpcError
-from pcmcp.gate.approvals import Approval, Approvals
+from pcmcp.gate.approvals import Approval, Approvals, Span
 from pcmcp.tasks import Tasks
 from pcmcp.text import harmless, shown
 from pcmcp.vault.password import has_password
@@ -80,7 +80,9 @@ class Asker:
         )
         choices = content if isinstance(content, dict) else {}
         as_write = choices.get("as_write") is True and approval.request.only_hinted
-        span = next((span for span in approval.spans(as_write=as_write) if span == choices.get("approve")), "once")
+        span: Span = next(
+            (span for span in approval.spans(as_write=as_write) if span == choices.get("approve")), "once"
+        )
         is_known = choices.get("approve") in (None, True, "once", "hour", "always")
         with contextlib.suppress(PcmcpError):  # it was answered by a command meanwhile
             if action == "decline":

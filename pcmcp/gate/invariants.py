@@ -22,6 +22,7 @@ from pcmcp.vault.scrub import PLACEHOLDER, placeholder
 from pcmcp.vault.secrets import Unsealed
 
 _TAKES_TREES = frozenset({"move", "mv", "copy", "cp", "rename", "archive", "zip", "tar", "compress", "upload", "sync"})
+_NAMES_A_REPOSITORY = frozenset({"git", "branch", "tag", "commit", "stash"})  # whose folder it leaves in place
 
 
 @dataclass(slots=True)
@@ -40,10 +41,7 @@ def _changes_state_anonymously(seen: Evidence) -> str | None:
 
 def _carries_a_secret(seen: Evidence) -> str | None:
     name = seen.secrets.scrubber.find(seen.call.params)
-    return (
-        name
-        and f"The call holds the value of the secret {name}. Leave it out, or send {placeholder(name)} where that is bound."
-    )
+    return name and f"The call holds the secret {name}. Leave it out, or send {placeholder(name)} where that is bound."
 
 
 def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
@@ -54,16 +52,17 @@ def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
         )
         if not any(binding.admits(call.resolved.id, argument, call.arguments) for binding in bindings):
             return (
-                f"The call holds {clipped(placeholder(name), 150)}, which stands for a secret that is not bound to this "
-                "tool, argument and destination. If it came from a result, do not write it back: it would replace the "
-                "real value. The person can bind a secret with `pcmcp secret set NAME --for TOOL --arg NAME`."
+                f"The call holds {clipped(placeholder(name), 150)}, which stands for a secret that is not bound to "
+                "this tool, argument and destination. If it came from a result, do not write it back: it would replace "
+                "the real value. The person can bind a secret with `pcmcp secret set NAME --for TOOL --arg NAME`."
             )
     return None
 
 
 def _touches_own_files(seen: Evidence) -> str | None:
     target = seen.call.resolved
-    moves = target.effect == "destructive" or not _TAKES_TREES.isdisjoint(words_of(target.name))
+    words = set(words_of(target.name))
+    moves = bool(words & _TAKES_TREES) or (target.effect == "destructive" and not words & _NAMES_A_REPOSITORY)
     folders = [Path(folder) for folder in target.folders]
     if seen.own_files.touched_by(seen.arguments, folders, modifies=target.effect != "read", moves=moves):
         return "No call may read or change PCMCP's own home, config or key. Ask the person to do it themselves."

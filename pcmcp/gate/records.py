@@ -60,7 +60,7 @@ class Records:
             "requested": self._masked(requested),
             "arguments": summarise(arguments, mask_credentials),
         }
-        caller, tool = call.caller.name, call.target and call.target.id
+        caller, tool = call.caller.name, call.target.id if call.target else None
         if call.target:
             detail["effect"] = call.target.effect
         return lambda db, **more: self._vault.chain.append(db, "call", caller, tool, **detail, **more)

@@ -131,9 +131,10 @@ def loosen(db: Db, chain: Chain, toggle: Toggle, cap: Cap, seconds: float | None
     chain.append(db, "toggle", OPERATOR, name=toggle.name, action="loosened", cap=cap, until=until and moment(until))
 
 
-def tighten(db: Db, chain: Chain, toggle: Toggle) -> None:
-    db.execute("UPDATE toggles SET until = 0 WHERE name = ?", (toggle.name,))  # the row keeps the cooldown running
-    chain.append(db, "toggle", OPERATOR, name=toggle.name, action="tightened")
+def tighten(db: Db, chain: Chain, chosen: list[Toggle]) -> None:
+    for toggle in chosen:
+        db.execute("UPDATE toggles SET until = 0 WHERE name = ?", (toggle.name,))  # the row keeps the cooldown running
+        chain.append(db, "toggle", OPERATOR, name=toggle.name, action="tightened")
 
 
 def described(db: Db, toggle: Toggle) -> dict[str, Any]:

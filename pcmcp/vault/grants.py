@@ -77,7 +77,7 @@ def in_words(terms: GrantTerms) -> str:
         describe(terms.scope),
         counted(terms.uses, "use") if terms.uses else "any number of uses",
         f"for {duration(terms.ttl)}" if terms.ttl else "until revoked",
-        rate and f"at most {rate.calls} in {duration(rate.seconds)}",
+        f"at most {rate.calls} in {duration(rate.seconds)}" if rate else "",
     )
     return ", ".join(filter(None, parts))
 
@@ -119,7 +119,7 @@ class Grants:
         return self._loaded(db, *row)
 
     def all(self, db: Db) -> list[Grant]:
-        return [self._loaded(db, *row) for row in db.execute(f"{_SELECT} ORDER BY created").fetchall()]
+        return [self._loaded(db, *row) for row in list(db.execute(f"{_SELECT} ORDER BY created"))]
 
     def covering(
         self,

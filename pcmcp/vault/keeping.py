@@ -33,11 +33,13 @@ class KeyKeeper:
             return "keychain", keys
         return None
 
-    def keep_first(self, key: str) -> None:
+    def keep_first(self, key: str) -> tuple[Place, str]:
         if _may_have_keychain():
             with contextlib.suppress(PcmcpError):
-                return self.keep("keychain", key)
-        return self.keep("key file", key)
+                self.keep("keychain", key)
+                return "keychain", key
+        self.keep("key file", key)
+        return "key file", key
 
     def keep(self, place: Place, keys: str) -> None:
         try:

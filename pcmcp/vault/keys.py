@@ -32,9 +32,7 @@ class Keys:
             if setting(db, "root_key") is not None:  # another process got here first
                 return cls(db, home)
             keeper = KeyKeeper(home.key, f"home-{secrets.token_hex(8)}")
-            if (found := keeper.find(keychain=False)) is None:
-                found = "key file", Fernet.generate_key().decode()
-                keeper.keep_first(found[1])
+            found = keeper.find(keychain=False) or keeper.keep_first(Fernet.generate_key().decode())
             set_setting(db, "account", keeper.account.encode())
             set_setting(db, "root_key", _parsed(*found).encrypt(secrets.token_bytes(32)))
             keys = cls(db, home)
@@ -76,7 +74,7 @@ class Keys:
             raise PcmcpError("A held call in the store has been altered. Deny it.") from None
 
     async def rotate(self, store: Store, record: Callable[[Db], object]) -> None:
-        """Seal everything under a new master key. Both keys are kept until that is committed, so a crash loses nothing."""
+        """Seal everything under a new master key. Both are kept until that is committed, so a crash loses nothing."""
 
         def reseal(db: Db) -> str:
             self._unlock(db)
@@ -88,7 +86,7 @@ class Keys:
                     "The key comes from PCMCP_KEY, which only you can change. Set it to NEW,OLD (a new Fernet key, a "
                     "comma and the present one), run this again, and then set it to NEW."
                 )
-            for row, sealed in db.execute("SELECT rowid, sealed FROM secrets").fetchall():
+            for row, sealed in list(db.execute("SELECT rowid, sealed FROM secrets")):
                 db.execute("UPDATE secrets SET sealed = ? WHERE rowid = ?", (self._master.rotate(sealed), row))
             set_setting(db, "root_key", self._master.encrypt(self._root))
             touch(db, "secrets")

@@ -107,7 +107,7 @@ class Secrets:
         ]
 
     def unseal_all(self, db: Db) -> Unsealed:
-        rows = db.execute("SELECT name, sealed FROM secrets ORDER BY name, version").fetchall()
+        rows = list(db.execute("SELECT name, sealed FROM secrets ORDER BY name, version"))
         versions = [(name, self._keys.unseal_secret(db, name, sealed)) for name, sealed in rows]
         return Unsealed(dict(versions), _bindings(db), Scrubber(versions))
 

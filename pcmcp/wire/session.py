@@ -86,7 +86,8 @@ class Session:
         outlet = outlet or self._outlet
         assert outlet is not None
         question = next(self._question_ids)
-        answer = self._questions[question] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._questions[question] = answer
         outlet.send(jsonrpc.request(question, method, params))
         try:
             return await answer

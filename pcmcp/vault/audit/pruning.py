@@ -19,7 +19,7 @@ def prune_batch(db: Db, chain: Chain, older_than: float) -> int:
     cutoff = (time.time() - older_than) * 1e6
     last = start = last_pruned(db)
     # Only a prefix can go, even if the clock was set back and an old date follows a young one.
-    for mac, *fields in db.execute(_OLDEST, (_BATCH,)).fetchall():
+    for mac, *fields in list(db.execute(_OLDEST, (_BATCH,))):
         if mac != chain.seal(last.mac, *fields):  # a back-dated record must not vanish under a good seal
             raise PcmcpError(f"Record {fields[0]} does not verify, so pruning stops before it. Run: pcmcp audit verify")
         if fields[1] >= cutoff:
