@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 Schema = dict[str, Any]
 Place = tuple[str, ...]
 
-_NOT_ASSERTED = frozenset({"format", "contentEncoding", "contentMediaType"})
+NOT_ASSERTED = frozenset({"format", "contentEncoding", "contentMediaType"})
 
 
 def _is(*types: type) -> Callable[[Any], bool]:
@@ -17,7 +17,7 @@ def _is(*types: type) -> Callable[[Any], bool]:
 
 
 def _is_type(value: Any) -> bool:
-    return value in _TYPES or (bool(value) and value == [name for name in _names(value) if name in _TYPES])
+    return value in _TYPES or (bool(value) and value == [name for name in names_in(value) if name in _TYPES])
 
 
 _TYPES = ("string", "object", "array", "integer", "number", "boolean", "null")
@@ -33,7 +33,7 @@ _ONE_SCHEMA |= {"unevaluatedItems", "unevaluatedProperties", "contentSchema"}
 _SCHEMA_LISTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
 _SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
 _ANNOTATIONS = {
-    **dict.fromkeys(("$schema", "$id", "$comment", "title", "description", *_NOT_ASSERTED), _is(str)),
+    **dict.fromkeys(("$schema", "$id", "$comment", "title", "description", *NOT_ASSERTED), _is(str)),
     **dict.fromkeys(("deprecated", "readOnly", "writeOnly"), _is(bool)),
     **dict.fromkeys(("$defs", "definitions"), _is(dict)),
     "examples": _is(list),
@@ -54,7 +54,7 @@ _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     "required": _is(list),
     "uniqueItems": _is(bool),
     "multipleOf": lambda value: type(value) in (int, float) and value > 0,
-    "dependentRequired": lambda value: isinstance(value, dict) and all(v == _names(v) for v in value.values()),
+    "dependentRequired": lambda value: isinstance(value, dict) and all(v == names_in(v) for v in value.values()),
 }
 _LEGACY = {"items", "additionalItems", "dependencies", "exclusiveMinimum", "exclusiveMaximum"}
 # Leaving out a constraint that these depend on could make them reject more, not less. So could `oneOf`.
@@ -119,7 +119,7 @@ class _Rewrite:
             elif keyword in _ONE_SCHEMA:
                 copy[keyword] = self._copy(value, (*at, keyword))
             else:
-                copy[keyword] = _names(value) if keyword == "required" else value
+                copy[keyword] = names_in(value) if keyword == "required" else value
         if "$ref" in copy:
             self.referrers.append(copy)
         return copy
@@ -189,7 +189,7 @@ def _without_legacy(node: Schema, tail: str) -> Schema:
     return node
 
 
-def _names(value: object) -> list[str]:
+def names_in(value: object) -> list[str]:
     return list(dict.fromkeys(name for name in value if isinstance(name, str))) if isinstance(value, list) else []
 
 

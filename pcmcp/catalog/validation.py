@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from pcmcp.catalog.dialects import Schema, modernise, resolve
+from pcmcp.catalog.dialects import NOT_ASSERTED, Schema, modernise, names_in, resolve
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, Validator
@@ -46,7 +46,7 @@ def _compile(schema: Schema) -> "Validator":
     readings: tuple[Callable[[], Schema], ...] = (
         lambda: schema,
         lambda: modernise(schema, portable=True),
-        lambda: {"required": _names(schema.get("required"))},
+        lambda: {"required": names_in(schema.get("required"))},
     )
     for reading in readings:
         with suppress(ValueError, RecursionError):
@@ -82,7 +82,7 @@ def _excused(error: "ValidationError") -> bool:
 
     if isinstance(kind := error.kind, Kind.AnyOf | Kind.OneOfNotValid):
         return any(all(map(_excused, branch)) for branch in kind.context)
-    if kind.name in _NOT_ASSERTED or isinstance(kind, Kind.BacktrackLimitExceeded):
+    if kind.name in NOT_ASSERTED or isinstance(kind, Kind.BacktrackLimitExceeded):
         return True
     return kind.name in _CONTENT_KEYWORDS and isinstance(error.instance, str) and "${secret:" in error.instance
 
