@@ -1,0 +1,1 @@
+"""The `uimcp` child: search in place of a long list of tools."""
