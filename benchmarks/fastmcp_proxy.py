@@ -13,7 +13,8 @@ async def main(port: int, command: str, *args: str) -> None:
         gateway = FastMCP("gateway")
         gateway.mount(FastMCPProxy(client_factory=lambda: client), namespace="bench")
         if port:
-            await gateway.run_async("http", show_banner=False, port=port, json_response=True, log_level="error")
+            patient = {"timeout_keep_alive": 600}  # its connection idles while the others are measured
+            await gateway.run_async("http", show_banner=False, port=port, json_response=True, uvicorn_config=patient)
         else:
             await gateway.run_async("stdio", show_banner=False)
 
