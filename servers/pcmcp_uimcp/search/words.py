@@ -1,0 +1,46 @@
+"""Text in any script as terms that can be compared. No I/O."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from Stemmer import Stemmer  # type: ignore[import-not-found]
+
+_CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces show where a word ends or its particles begin.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_INDIC = "\u0900-\u0963\u0966-\u0dff"  # whose vowel signs are not letters to `re`
+_WORD = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_INDIC}])+)")
+_CYRILLIC = re.compile("[\u0400-\u04ff]")
+_STOP_WORDS = frozenset(
+    """a about am an and any are as at be been but by can could did do does for from had has have he her his how i if
+    in into is it its just me my of on or our please s she should so some t than that the their them then there these
+    they this those to us was we were what when where which who will with would you your""".split()  # noqa: SIM905
+)
+_ENGLISH, _RUSSIAN = Stemmer("english", 0), Stemmer("russian", 0)
+
+
+def spaced(name: str) -> str:
+    """`getHTTPStatus` or `get_http-status` as separate words."""
+    return " ".join(re.split(r"[\W_]+", _CASE_CHANGE.sub(" ", name))).strip()
+
+
+def terms(text: str) -> list[str]:
+    """Stems without case, accents or stop words; in unspaced scripts, characters and their pairs."""
+    return [term for chunk in text.split() for term in _terms_of(chunk[:200])]
+
+
+@lru_cache(maxsize=16384)
+def _terms_of(chunk: str) -> tuple[str, ...]:
+    found: list[str] = []
+    for run, word in _WORD.findall(_folded(_CASE_CHANGE.sub(" ", chunk))):
+        if run:
+            found += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
+        elif word not in _STOP_WORDS:
+            found.append((_RUSSIAN if _CYRILLIC.match(word) else _ENGLISH).stemWord(word))
+    return tuple(found)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
