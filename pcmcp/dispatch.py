@@ -5,15 +5,18 @@ What a child sends is scrubbed of secrets as it arrives, before anything here or
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
-from pcmcp.catalog.effects import Profile
+from pcmcp.catalog.effects import Profile, lookup
 from pcmcp.children.child import Child
 from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.gate.asking import Asker
 from pcmcp.gate.call import Call, Target
 from pcmcp.gate.gate import Gate, Hold
 from pcmcp.home import Home
+from pcmcp.presentation import Presentation
 from pcmcp.resolving import Resolver, Route
+from pcmcp.results.cache import ResultCache
 from pcmcp.wire import eras
 from pcmcp.wire.jsonrpc import Json, Result, encode, member
 from pcmcp.wire.requester import Requester
@@ -24,12 +27,21 @@ Send = Callable[[Json], Awaitable[Result]]
 
 class Dispatcher:
     def __init__(
-        self, home: Home, resolver: Resolver, gate: Gate, asker: Asker, catch_up: Callable[[], Awaitable[None]]
+        self,
+        home: Home,
+        resolver: Resolver,
+        gate: Gate,
+        asker: Asker,
+        cache: ResultCache,
+        presentation: Presentation,
+        catch_up: Callable[[], Awaitable[None]],
     ) -> None:
         self._home = home
         self._resolver = resolver
         self._gate = gate
         self._asker = asker
+        self._cache = cache
+        self._presentation = presentation
         self._catch_up = catch_up
 
     async def call_tool(self, params: Json, requester: Requester) -> Result:
@@ -39,11 +51,9 @@ class Dispatcher:
         async def resolve() -> Send:
             route = await self._resolver.resolve(call, requester)
             self._check(route, call)
-            # Tasks are not relayed, so a child is never asked to start one.
-            rest = {name: value for name, value in params.items() if name != "task"}
-            return lambda arguments: route.child.request(call.method, rest | route.params(arguments), requester)
+            return partial(self._send, route, call, requester)
 
-        return await self._dispatch(call, resolve, requester)
+        return self._presentation.result(await self._dispatch(call, resolve, requester), call.resolved.id, requester)
 
     async def read(
         self, child: Child, method: str, params: Json, requester: Requester, send: Callable[[], Awaitable[Result]]
@@ -98,6 +108,14 @@ class Dispatcher:
         if eras.needs_input(result):
             self._gate.await_next_round(call, member(result, "requestState"))
         return result
+
+    def _send(self, route: Route, call: Call, requester: Requester, arguments: Json) -> Awaitable[Result]:
+        params = call.params | route.params(arguments)
+        params.pop("task", None)  # tasks are not relayed, so a child is never asked to start one
+        send = partial(route.child.request, call.method, params, requester)
+        if kept_for := route.child.policy.cache:
+            return self._cache.through(call, requester.era, lookup(kept_for, route.entry.name) or 0, send)
+        return send()
 
     def _check(self, route: Route, call: Call) -> None:
         entry = route.entry

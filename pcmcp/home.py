@@ -52,6 +52,10 @@ class Home:
     def logs(self) -> Path:
         return self.path / "logs"
 
+    @property
+    def cache(self) -> Path:
+        return self.path / "cache"
+
     def command(self, *words: str) -> str:
         """A `pcmcp` command line that reaches this home from any terminal, whatever its PATH."""
         script = Path(sys.executable).with_name("pcmcp.exe" if sys.platform == "win32" else "pcmcp")

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pcmcp.catalog.catalog import INVOKE_TOOL
 from pcmcp.catalog.entries import Entry
-from pcmcp.catalog.names import INVOKE, INVOKE_NAMES
+from pcmcp.catalog.meta_tools import INVOKE_TOOL
+from pcmcp.catalog.names import INVOKE, READ, WRAPPERS
 from pcmcp.catalog.pins import Pins
 from pcmcp.children.child import Child
 from pcmcp.directory import Directory
@@ -19,7 +19,7 @@ from pcmcp.text import clipped
 from pcmcp.wire.jsonrpc import Json, too_deep
 from pcmcp.wire.requester import Requester
 
-_INNER_INVOKERS = (INVOKE, "pcmcp_read")
+_INNER_INVOKERS = (INVOKE, READ)
 
 
 class Route(NamedTuple):
@@ -44,7 +44,9 @@ class Resolver:
     async def resolve(self, call: Call, requester: Requester) -> Route:
         """Sets the call's target and final arguments."""
         name, call.arguments = call.params["name"], call.params.get("arguments") or {}
-        while name in INVOKE_NAMES:
+        only_reads = False
+        while name in WRAPPERS:
+            only_reads |= name == READ
             name, call.arguments = await self._unwrapped(call)
             call.requested = name
         child, entry = await self._directory.resolve(name, requester)
@@ -54,8 +56,17 @@ class Resolver:
         profile = route.entry.profile
         effect = profile.effect_of(call.arguments)
         call.target = Target(
-            child.origin, route.entry.name, route.entry.definition, profile, effect, child.allow, child.folders
+            child.origin,
+            route.entry.name,
+            route.entry.definition,
+            profile,
+            effect,
+            child.allow,
+            child.folders,
+            route.via,
         )
+        if only_reads and effect != "read":
+            raise Refusal("denied", f"{READ} makes only read calls, and this one is {effect}. Use {INVOKE}.")
         return route
 
     async def _unwrapped(self, call: Call) -> tuple[str, Json]:
@@ -67,14 +78,14 @@ class Resolver:
             raise _misused("This caller has no such `approval_id`. Make the call itself again.")
         if approval.request.method != "tools/call" or approval.request.grant:
             raise _misused("That approval is not for a tool call. Repeat the request that needed it.")
-        if approval.state in ("used", "expired"):
+        if approval.state in ("used", "expired") and not call.brings_input:  # the gate knows which rounds are open
             raise Refusal("denied", f"That approval is {approval.state}. Make the call itself to ask for another.")
         call.approval_id = approval.id
-        return approval.request.tool, approval.request.arguments
+        return approval.request.repeated()
 
     def _through_inner_gateway(self, route: Route, call: Call) -> Route:
         name, invoker = route.entry.name, route.entry
-        while name in _INNER_INVOKERS or name in INVOKE_NAMES:
+        while name in WRAPPERS:
             if not call.arguments.get("name") and name == invoker.name:
                 return route  # an approval id of its own: judged as the invoker, which says that it is destructive
             name, call.arguments = _invoked(call.arguments)
@@ -85,7 +96,9 @@ class Resolver:
         if known and known.name in _INNER_INVOKERS:
             raise _misused("A gateway two levels down cannot be reached through both invokers. Call its tool by name.")
         # What it does not list is judged by its name alone.
-        unlisted = {"name": spelt.rpartition(":")[2]}
+        unlisted: Json = {"name": spelt.rpartition(":")[2]}
+        if invoker.name == READ and invoker.profile.effect == "read":
+            unlisted["annotations"] = {"readOnlyHint": True}  # the inner gateway holds the call to that
         entry = known or replace(invoker, name=unlisted["name"], definition=unlisted, served=unlisted, pins=Pins())
         if entry.tier == "archived":
             raise Refusal("tool_not_found", f"There is no tool named {clipped(name, 100)!r}.", candidates=[])

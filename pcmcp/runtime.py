@@ -12,16 +12,14 @@ from pathlib import Path
 
 from msgspec import structs
 
-from pcmcp.builtin import Context, load_builtin
-from pcmcp.catalog.manifests import builtin_manifests
-from pcmcp.children.child import Child
+from pcmcp.builtin import Builtins, Context
 from pcmcp.children.descriptor import ChildDescriptor
 from pcmcp.children.environment import LINEAGE
 from pcmcp.children.inline import InlineChild
 from pcmcp.children.roster import Roster
 from pcmcp.config.edits import HeldEdit, review
 from pcmcp.config.load import RESERVED_NAMES
-from pcmcp.config.model import Allow, Config, Policy
+from pcmcp.config.model import Allow, CatalogMode, Config, Policy
 from pcmcp.config_file import ConfigFile
 from pcmcp.directory import Directory
 from pcmcp.dispatch import Dispatcher
@@ -30,8 +28,10 @@ from pcmcp.gate.asking import Asker
 from pcmcp.gate.desk import Desk
 from pcmcp.gate.gate import Gate
 from pcmcp.home import Home
-from pcmcp.presence import Presence, Report
+from pcmcp.presence import ROLL_CALL, Presence, Report
+from pcmcp.presentation import Presentation
 from pcmcp.resolving import Resolver
+from pcmcp.results.cache import ResultCache
 from pcmcp.service import GatewayService
 from pcmcp.tasks import Tasks
 from pcmcp.vault.audit.chain import GATEWAY
@@ -49,8 +49,14 @@ class Options:
     workspace: Path | None = None
     unattended: bool = False
     children: Sequence[ChildDescriptor] = ()
+    catalog: CatalogMode | None = None
+    """Over the config's."""
+    pages: bool = False
+    """Whether `page_size` applies. It is for a model's context, so a command or a program gets whole results."""
     only: str | None = None
-    """A built-in to serve by itself."""
+    """A built-in to serve without the others."""
+    with_servers: bool = False
+    """Whether that built-in also fronts the configured servers."""
     allow: Allow | None = None
     """That built-in's `allow`, over the config's."""
 
@@ -63,8 +69,14 @@ class Runtime:
         self.gate = Gate(vault, unattended=options.unattended)
         self._asker = Asker(vault, self.gate.approvals)
         resolver = Resolver(self.directory, self.gate.approvals, vault.store)
-        dispatcher = Dispatcher(vault.home, resolver, self.gate, self._asker, self.catch_up)
-        self.service = GatewayService(self.roster, self.directory, dispatcher, self.catch_up)
+        self._presentation = Presentation(self.directory.catalog)
+        cache = ResultCache(lambda: (self.roster.version, self._revisions.get("secrets")))
+        dispatcher = Dispatcher(vault.home, resolver, self.gate, self._asker, cache, self._presentation, self.catch_up)
+        self.service = GatewayService(self.roster, self.directory, dispatcher, self._presentation, self.catch_up)
+        desk = partial(Desk, vault, self.gate, self._asker)
+        self.builtins = Builtins(
+            Context(desk, self.directory.listed, self._presentation, vault.home.cache), self.roster
+        )
         self._file = file
         self._options = options
         self._embedded = [InlineChild.described_by(descriptor, self.roster) for descriptor in options.children]
@@ -95,6 +107,7 @@ class Runtime:
     async def aclose(self) -> None:
         await self._work.close()
         await self._asker.aclose()
+        await self.builtins.aclose()
         await self.roster.aclose()
         self._presence.leave()
 
@@ -166,12 +179,8 @@ class Runtime:
             )
 
     async def _apply(self, config: Config) -> None:
-        context = Context(partial(Desk, self.vault, self.gate, self._asker))
-        inline: list[Child] = [
-            load_builtin(manifest, config.builtins[origin], context, self.roster)
-            for origin, manifest in (builtin_manifests() if config.builtins else {}).items()
-            if origin in config.builtins
-        ]
+        self._presentation.config = config
+        inline = self.builtins.children(config.builtins)
         await self.roster.arrange(config.servers, [*inline, *self._embedded])
         await self.gate.configure(config, [self._file.path])
 
@@ -179,16 +188,19 @@ class Runtime:
         running = tuple(origin for origin, child in self.roster.children.items() if child.state == "running")
         scrub = self.roster.scrub_text
         held = tuple(structs.replace(edit, changes=tuple(map(scrub, edit.changes))) for edit in self._held)
-        await self._presence.report(Report(os.getpid(), str(self._file.path), self._file.problem, held, running))
+        file, roll_call = self._file, self._revisions.get(ROLL_CALL, 0)
+        await self._presence.report(Report(os.getpid(), str(file.path), file.problem, held, running, roll_call))
 
     def _wanted(self) -> Config:
-        config, only = self._file.config, self._options.only
-        if only is None:
+        config, options = self._file.config, self._options
+        # A gateway above this one must see each tool to judge it, and has its own search.
+        catalog = options.catalog or ("full" if config.catalog == "auto" and LINEAGE in os.environ else config.catalog)
+        config = structs.replace(config, catalog=catalog, page_size=config.page_size if options.pages else None)
+        if options.only is None:
             return config
-        policy = config.builtins.get(only, Policy())
-        return structs.replace(
-            config, servers={}, builtins={only: structs.replace(policy, allow=self._options.allow or policy.allow)}
-        )
+        policy = config.builtins.get(options.only, Policy())
+        builtins = {options.only: structs.replace(policy, allow=options.allow or policy.allow)}
+        return structs.replace(config, servers=config.servers if options.with_servers else {}, builtins=builtins)
 
 
 def _lineage(config: Path, only: str | None) -> str:

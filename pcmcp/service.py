@@ -6,13 +6,14 @@ from typing import Any
 
 from pcmcp import limits
 from pcmcp.catalog.catalog import Catalog
-from pcmcp.catalog.names import INVOKE_NAMES
+from pcmcp.catalog.names import WRAPPERS
 from pcmcp.catalog.resources import Route
 from pcmcp.children.inline import text_result
 from pcmcp.children.roster import Roster
 from pcmcp.directory import Directory
 from pcmcp.dispatch import Dispatcher
 from pcmcp.errors import Refusal, RpcError
+from pcmcp.presentation import Presentation
 from pcmcp.text import clipped
 from pcmcp.wire import eras, jsonrpc
 from pcmcp.wire.jsonrpc import Json, Result, member
@@ -24,7 +25,6 @@ _GREETING_SECONDS = 3.0
 
 # A list's method: its member, what is worth asking running children for again, and where the catalog has it.
 _LISTS: dict[str, tuple[str, tuple[str, ...], Callable[[Catalog], list[Json]]]] = {
-    "tools/list": ("tools", (), Catalog.listed_tools),
     "prompts/list": ("prompts", ("prompts",), Catalog.listed_prompts),
     "resources/list": ("resources", ("resources",), lambda catalog: catalog.resources.resources),
     "resources/templates/list": ("resourceTemplates", ("templates",), lambda catalog: catalog.resources.templates),
@@ -33,12 +33,18 @@ _LISTS: dict[str, tuple[str, tuple[str, ...], Callable[[Catalog], list[Json]]]] 
 
 class GatewayService:
     def __init__(
-        self, roster: Roster, directory: Directory, dispatcher: Dispatcher, catch_up: Callable[[], Awaitable[None]]
+        self,
+        roster: Roster,
+        directory: Directory,
+        dispatcher: Dispatcher,
+        presentation: Presentation,
+        catch_up: Callable[[], Awaitable[None]],
     ) -> None:
         self._roster = roster
         self._notices = roster.notices
         self._directory = directory
         self._dispatcher = dispatcher
+        self._presentation = presentation
         self._catch_up = catch_up
         self._relayed = {
             "resources/read": self._read_resource,
@@ -49,10 +55,11 @@ class GatewayService:
     async def serve(self, method: str, params: Json, requester: Requester) -> Result:
         if method == "tools/call":
             return await self._call_tool(params, requester)
-        if method not in _LISTS and method not in self._relayed:
+        is_list = method == "tools/list" or method in _LISTS
+        if not is_list and method not in self._relayed:
             raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"Method not found: {clipped(method, 100)}")
         await self._catch_up()
-        if method in _LISTS:
+        if is_list:
             return await self._list(method, params, requester)
         return await self._relayed[method](params, requester)
 
@@ -112,7 +119,7 @@ class GatewayService:
     async def _list(self, method: str, params: Json, requester: Requester) -> Result:
         if params.get("cursor") not in (None, ""):
             raise RpcError(jsonrpc.INVALID_PARAMS, "Unknown cursor. PCMCP sends each list whole, so ask without one.")
-        key, fresh, items_of = _LISTS[method]
+        key, fresh, items_of = _LISTS.get(method) or ("tools", (), lambda it: self._presentation.tools(it, requester))
         catalog = await self._directory.listed(requester, *fresh)
         self._notices.has_listed = True
         if method == "tools/list":
@@ -126,7 +133,7 @@ class GatewayService:
         try:
             return await self._dispatcher.call_tool(params, requester)
         except Refusal as refusal:
-            if refusal.code == "tool_not_found" and name not in INVOKE_NAMES:
+            if refusal.code == "tool_not_found" and name not in WRAPPERS:
                 raise self._as_error(refusal, jsonrpc.INVALID_PARAMS) from None
             return {**text_result(self._roster.scrub_json(jsonrpc.encode(refusal.body())).decode()), "isError": True}
 

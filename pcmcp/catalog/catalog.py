@@ -6,29 +6,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pcmcp.catalog.entries import Entry, Shelf, by_name
-from pcmcp.catalog.names import INVOKE, Namespace, merge
+from pcmcp.catalog.names import Namespace, merge
 from pcmcp.catalog.resources import ResourceMap
 from pcmcp.wire.jsonrpc import Json
 
 _CANDIDATES = 5
-
-INVOKE_TOOL: Json = {
-    "name": INVOKE,
-    "description": (
-        "Call any tool by name. `origin:name` picks one server's tool when several have that name. "
-        "To run a call that the person has approved, send only its `approval_id`."
-    ),
-    "inputSchema": {
-        "type": "object",
-        "properties": {
-            "name": {"type": "string", "description": "The tool's name, or `origin:name`."},
-            "args": {"type": "object", "description": "The tool's arguments."},
-            "approval_id": {"type": "string", "description": "From an `approval_required` refusal."},
-        },
-        "additionalProperties": False,
-    },
-    "annotations": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
-}
 
 
 @dataclass(frozen=True)
@@ -75,9 +57,6 @@ class Catalog:
             {origin: offer.templates for origin, offer in self.offers.items()},
         )
 
-    def listed_tools(self) -> list[Json]:
-        return [*(_as_listed(name, entry.served) for name, entry in self.tools.listed.items()), INVOKE_TOOL]
-
     def listed_prompts(self) -> list[Json]:
         return [prompt.definition | {"name": name} for name, prompt in self.prompts.listed.items()]
 
@@ -95,7 +74,3 @@ class Catalog:
             bare, names, scorer=fuzz.WRatio, processor=utils.default_process, limit=_CANDIDATES, score_cutoff=60
         )
         return [entry_id for _, _, entry_id in found]
-
-
-def _as_listed(name: str, tool: Json) -> Json:
-    return tool if tool["name"] == name else tool | {"name": name}

@@ -42,7 +42,9 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     name: str = ""
     description: str = ""
     entry: str | None = None
-    """`module:function` of a built-in."""
+    """`module:class` of a built-in."""
+    commands: dict[str, str] = {}
+    """A built-in's `pcmcp` subcommands, each as `module:command`."""
     launched_as: tuple[str, ...] = ()
     """The packages, programs and container images that are this server."""
     precedence: int = 20

@@ -3,13 +3,16 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 INVOKE = "pcmcp_invoke"
 INVOKE_NAMES = frozenset({INVOKE, "pcmcp.invoke"})
-RESERVED = INVOKE_NAMES | {"pcmcp_read", "tools_find", "tools.find"}
+READ = "pcmcp_read"
+WRAPPERS = INVOKE_NAMES | {READ}
+FIND = "tools_find"
+RESERVED = WRAPPERS | {FIND, "tools.find"}
 
 _LENGTH = 48
 _HOST_SAFE = re.compile(rf"[A-Za-z][A-Za-z0-9_-]{{0,{_LENGTH - 1}}}")
@@ -47,27 +50,26 @@ class Namespace(Generic[C]):
 def merge(claims: Sequence[C], origins: Collection[str], *, for_tools: bool) -> Namespace[C]:
     """`claims` come in order of precedence. `origins` includes the children that have listed nothing yet."""
     space: Namespace[C] = Namespace()
-    owners: dict[str, C] = {}
+    prefixes = _prefixes(origins)
+    owners = _owners(claims, prefixes, RESERVED if for_tools else ())
     labels = []
     for claim in claims:
-        space.routes |= {f"{claim.origin}:{claim.name}": claim, f"raw:{claim.origin}:{claim.name}": claim}
-        if (for_tools and claim.wanted in RESERVED) or origin_named(claim.wanted, origins) not in (None, claim.origin):
-            labels.append(f"{claim.origin}__{claim.wanted}")  # it would pass for the gateway's, or another child's
-        elif (owner := owners.setdefault(claim.wanted, claim)) is claim:
-            labels.append(claim.wanted)
-        else:
-            labels.append(f"{claim.origin}__{claim.wanted}")
+        space.routes |= {_id(claim): claim, f"raw:{_id(claim)}": claim}
+        owner = owners.get(claim.wanted)
+        labels.append(claim.wanted if owner is claim else f"{claim.origin}__{claim.wanted}")
+        if owner is not None and owner is not claim:
             space.collisions.append(Collision(claim.wanted, _id(owner), _id(claim)))
 
     # Names that need no rewriting are placed first, so that a rewritten one never displaces them.
     final: dict[int, str] = {}
     for index, claim in enumerate(claims):
-        is_fit = not for_tools or _HOST_SAFE.fullmatch(labels[index])
-        if is_fit and space.routes.setdefault(labels[index], claim) is claim:
-            final[index] = labels[index]
+        label = labels[index]
+        is_fit = (not for_tools or _HOST_SAFE.fullmatch(label)) and not _imitates(label, claim.origin, prefixes)
+        if is_fit and space.routes.setdefault(label, claim) is claim:
+            final[index] = label
     for index, claim in enumerate(claims):
         if index not in final:
-            final[index] = _rewritten(labels[index], claim, space.routes, origins)
+            final[index] = _rewritten(labels[index], claim, space.routes, prefixes)
             space.routes[final[index]] = claim
         space.listed[final[index]] = claim
 
@@ -77,7 +79,10 @@ def merge(claims: Sequence[C], origins: Collection[str], *, for_tools: bool) -> 
             f"{claim.origin}__{claim.name}",
             *(claim.origin + sep + claim.wanted for sep in ("__", ":")),
         ):
-            space.routes.setdefault(alias, claim)
+            if not _imitates(alias, claim.origin, prefixes):
+                space.routes.setdefault(alias, claim)
+    if for_tools and FIND in space.routes:
+        space.routes["tools.find"] = space.routes[FIND]
     return space
 
 
@@ -90,18 +95,48 @@ def origin_named(name: str, origins: Collection[str]) -> str | None:
     return None
 
 
-def _rewritten(label: str, claim: Claim, taken: Collection[str], origins: Collection[str]) -> str:
-    unaccented = "".join(char for char in unicodedata.normalize("NFKD", label) if not unicodedata.combining(char))
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", unaccented)
-    if origin_named(name, origins) not in (None, claim.origin):
-        name = re.sub("__+", "_", name)
-    name = name if name[:1].isalpha() else f"t_{name}"
-    needs_hash, seed = len(name) > _LENGTH or not unaccented.isascii(), _id(claim).encode()
-    candidate = name
+def _prefixes(origins: Collection[str]) -> dict[str, str]:
+    """The origin that each prefix stands for, as it is written or as a list has to spell it."""
+    return {_spelt_safely(origin): origin for origin in origins} | {origin: origin for origin in origins}
+
+
+def _imitates(name: str, origin: str, prefixes: Mapping[str, str]) -> bool:
+    prefix = origin_named(name, prefixes)
+    return prefix is not None and prefixes[prefix] != origin
+
+
+def _owners(claims: Sequence[C], prefixes: Mapping[str, str], reserved: Collection[str]) -> dict[str, C]:
+    """Who has each bare name. None has one that would pass for the gateway's, or for another child's."""
+    owners: dict[str, C] = {}
+    for claim in claims:
+        if (claim.wanted not in reserved or _id(claim) == f"uimcp:{FIND}") and not _imitates(
+            claim.wanted, claim.origin, prefixes
+        ):
+            owner = owners.setdefault(claim.wanted, claim)
+            if owner.origin == claim.origin and owner.name == owner.wanted != claim.name:
+                owners[claim.wanted] = claim  # within one child, the operator's `rename` wins
+    return owners
+
+
+def _rewritten(label: str, claim: Claim, taken: Collection[str], prefixes: Mapping[str, str]) -> str:
+    def own(name: str) -> str:
+        return re.sub("__+", "_", name) if _imitates(name, claim.origin, prefixes) else name
+
+    name, seed = _spelt_safely(label), _id(claim).encode()
+    candidate, needs_hash = own(name), len(name) > _LENGTH or not _unaccented(label).isascii()
     while needs_hash or candidate in taken or candidate in RESERVED:
         seed = hashlib.sha256(seed).digest()
-        candidate, needs_hash = f"{name[: _LENGTH - 9]}_{seed[:4].hex()}", False
+        candidate, needs_hash = own(f"{name[: _LENGTH - 9]}_{seed[:4].hex()}"), False
     return candidate
+
+
+def _spelt_safely(text: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", _unaccented(text))
+    return name if name[:1].isalpha() else f"t_{name}"
+
+
+def _unaccented(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
 
 
 def _id(claim: Claim) -> str:

@@ -1,6 +1,6 @@
 """The `pcmcp` command. Each subcommand's module is imported only when it runs, since hosts wait for `serve`."""
 
-import importlib
+import pkgutil
 
 import click
 
@@ -21,13 +21,22 @@ _MODULES = {
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return [*_MODULES, *_builtins_commands()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}"), cmd_name)
+        path = (
+            f"{__name__}.{_MODULES[cmd_name]}:{cmd_name}"
+            if cmd_name in _MODULES
+            else _builtins_commands().get(cmd_name)
+        )
+        command: click.Command | None = pkgutil.resolve_name(path) if path else None
         return command
+
+
+def _builtins_commands() -> dict[str, str]:
+    from pcmcp.catalog.manifests import builtin_manifests
+
+    return {name: path for manifest in builtin_manifests().values() for name, path in manifest.commands.items()}
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -43,19 +43,27 @@ async def serve(
     caller: str,
     catalog: CatalogMode | None,
     only: str | None = None,
+    with_servers: bool = False,
     allow: Allow | None = None,
     **http: Any,
 ) -> None:
     """Serve all your servers as one."""
     if http["anonymous"] and transport == "stdio":
         raise PcmcpError("--anonymous is for --transport http or sse. On stdio, the caller is --caller.")
-    options = Options(config, workspace=workspace, unattended=unattended, only=only, allow=allow)
+    options = Options(
+        config,
+        workspace=workspace,
+        unattended=unattended,
+        catalog=catalog,
+        pages=True,
+        only=only,
+        with_servers=with_servers,
+        allow=allow,
+    )
     with contextlib.suppress(asyncio.CancelledError):
         _cancel_on_signals()
         async with Runtime.open(options) as runtime:
             _log_to_stderr(runtime.roster.scrub_text)
-            if catalog == "compact":
-                log.warning("A compact catalog needs search, which this release lacks. Every tool is listed.")
             gc.freeze()  # what has been imported lives for ever, so the collector need not look at it again
             if transport == "stdio":
                 await serve_stdio(runtime.service, Caller(caller), runtime.roster.valve)
@@ -63,12 +71,12 @@ async def serve(
                 await _serve_http(runtime, transport == "sse", **http)
 
 
-def standalone(origin: str, name: str) -> click.Command:
+def standalone(origin: str, name: str, *, with_servers: bool = False) -> click.Command:
     allow = click.Option(["--allow"], type=click.Choice(["read", "write"]), help="The standing grant.")
 
     def callback(**options: Any) -> Any:
         assert serve.callback
-        return serve.callback(only=origin, **options)
+        return serve.callback(only=origin, with_servers=with_servers, **options)
 
     return Command(
         name, callback=callback, params=[*serve.params, allow], help=f"Serve PCMCP's {origin} child by itself."

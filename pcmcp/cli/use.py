@@ -11,8 +11,9 @@ from typing import Any
 import click
 
 from pcmcp import limits
-from pcmcp.catalog.catalog import INVOKE_TOOL, Catalog
+from pcmcp.catalog.catalog import Catalog
 from pcmcp.catalog.entries import Entry
+from pcmcp.catalog.meta_tools import INVOKE_TOOL
 from pcmcp.children.child import Child
 from pcmcp.children.log import log_path
 from pcmcp.cli.command import Command, caller_option, config_option, json_option, workspace_option
@@ -99,6 +100,7 @@ async def status(config: Path | None, workspace: Path | None, as_json: bool) -> 
         click.echo(f"Gateways running: {', '.join(f'process {report.pid}' for report in others) or 'none'}\n")
         print_table(rows, ("name", "state", "allow", "tools"))
         notes = [f"{row['name']}: {problem}. Its log is {row['log']}" for row in rows for problem in row["problems"]]
+        notes += filter(None, (builtin.status() for builtin in runtime.builtins.loaded.values()))
         notes += await runtime.vault.store.read(lambda db: _matters(db, runtime, rows, others))
         click.echo("".join(f"\n{harmless(note)}" for note in notes), nl=bool(notes))
     return None
@@ -160,6 +162,7 @@ def _server_row(runtime: Runtime, child: Child, others: list[Report]) -> dict[st
         "tools": len(entries),
         "unreviewed": [entry.name for entry in entries if entry.is_new or entry.drift != "none"],
         "problems": _problems(runtime, child),
+        "status": builtin.status() if (builtin := runtime.builtins.loaded.get(child.origin)) else None,
         "log": str(log_path(runtime.vault.home.logs, child.origin)),
     }
 

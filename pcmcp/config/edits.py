@@ -57,6 +57,9 @@ def review(running: Config, edited: Config, trusted: Container[str]) -> tuple[Co
         servers={name: server for name, server in servers.items() if server},
         builtins={origin: policy for origin, policy in builtins.items() if policy},
         catalog=edited.catalog,
+        search_model=running.search_model,  # it is loaded once, so a new one takes a restart
+        list_summoned=edited.list_summoned,
+        page_size=edited.page_size,
         grants=grants,
         files=edited.files,
     )

@@ -15,6 +15,7 @@ from pcmcp.config.launch import LAUNCH_KEYS, read_launch
 from pcmcp.config.model import BUILTIN_ORIGINS, CatalogMode, Config, Policy, Server
 from pcmcp.config.policy import HIDDEN_TOOL_KEYS, POLICY_KEYS, SWITCH_KEYS, is_switched_on, read_policy
 from pcmcp.config.text import read_text
+from pcmcp.config.units import parse_size
 from pcmcp.config.variables import Variables
 from pcmcp.errors import PcmcpError
 from pcmcp.text import harmless
@@ -23,7 +24,7 @@ MAX_MEBIBYTES = 8
 RESERVED_NAMES = (*BUILTIN_ORIGINS, "pcmcp", "raw")
 
 _SERVER_SECTIONS = ("mcpServers", "servers", "mcp.servers")
-_TOP_KEYS = (*_SERVER_SECTIONS, "builtins", "catalog", "grants")
+_TOP_KEYS = (*_SERVER_SECTIONS, "builtins", "catalog", "search_model", "list_summoned", "page_size", "grants")
 _SERVER_KEYS = (*LAUNCH_KEYS, *POLICY_KEYS, *SWITCH_KEYS, *HIDDEN_TOOL_KEYS)
 
 # Unknown keys pass in any case. These common ones skip the spelling check, which some would fail, and its import.
@@ -93,9 +94,26 @@ def _config(root: Field, path: Path, new_variables: Callable[[], Variables]) -> 
         servers=servers,
         builtins=_builtins(given.get("builtins")),
         catalog=given["catalog"].choice(get_args(CatalogMode)) if "catalog" in given else "auto",
+        search_model=_search_model(given["search_model"], path.parent) if "search_model" in given else None,
+        list_summoned="list_summoned" in given and given["list_summoned"].flag(),
+        page_size=given["page_size"].parsed(_page_size) if "page_size" in given else None,
         grants=tuple(read_grant(grant, new_variables()) for grant in grants),
         files=tuple(dict.fromkeys(files)),
     )
+
+
+def _search_model(field: Field, folder: Path) -> str:
+    """A folder if there is one of that name, else as written."""
+    if field.bare in ("none", "false", "off"):
+        return "none"
+    local = folder / os.path.expanduser(field.name())  # noqa: PTH111
+    return str(local) if os.path.isdir(local) else field.name()  # noqa: PTH112
+
+
+def _page_size(written: str) -> int:
+    if (size := parse_size(written)) < 1000:
+        raise ValueError("expected a size of 1KB or more, such as 40KB")
+    return size
 
 
 def _server_entries(root: Field) -> dict[str, Field]:

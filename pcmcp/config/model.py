@@ -25,6 +25,8 @@ class Policy(Struct, frozen=True):
     destructive_labels: tuple[str, ...] = ()
     tiers: dict[str, Tier] = {}
     timeout: float = 120
+    cache: dict[str, float] = {}
+    """For how many seconds a tool's reads may be answered from memory."""
 
 
 class Command(Struct, frozen=True):
@@ -92,6 +94,9 @@ class Config(Struct, frozen=True):
     builtins: dict[str, Policy] = {}
     """Every built-in that is switched on."""
     catalog: CatalogMode = "auto"
+    search_model: str | None = None
+    list_summoned: bool = False
+    page_size: int | None = None
     grants: tuple[GrantTerms, ...] = ()
     files: tuple[Path, ...] = ()
     """What was read to make this: the config file, then each `envFile`."""

@@ -64,5 +64,6 @@ _READERS: dict[str, Callable[[Field], Any]] = {
     "destructive_labels": Field.names,
     "tiers": _by_tool(get_args(Tier)),
     "timeout": _timeout,
+    "cache": lambda field: {tool: entry.parsed(parse_duration) for tool, entry in field.entries().items()},
 }
 POLICY_KEYS = tuple(_READERS)

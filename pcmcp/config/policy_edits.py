@@ -31,6 +31,7 @@ def tighten_policy(origin: str, running: Policy, edited: Policy) -> tuple[Policy
         destructive_labels=labels,
         tiers=tiers,
         timeout=edited.timeout,
+        cache=edited.cache,
     )
     return tightened, [
         *held_allow,

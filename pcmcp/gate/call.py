@@ -24,6 +24,8 @@ class Target:
     allow: Allow
     folders: Sequence[str]
     """Where the child may resolve a relative path."""
+    via: tuple[str, str] | None = None
+    """For a gateway among the children: its invoker, and the name to give that."""
 
     @property
     def id(self) -> str:
@@ -44,6 +46,8 @@ class Call:
     began: float = field(default_factory=time.perf_counter)
     intent: Link | None = None
     """Its record, once it has been admitted."""
+    cached: bool = False
+    """Whether it was answered from the result cache."""
     spent_authority: bool = False
     """Whether admitting it used up an approval, or a use of a grant."""
 
@@ -51,6 +55,11 @@ class Call:
     def resolved(self) -> Target:
         assert self.target is not None
         return self.target
+
+    @property
+    def brings_input(self) -> bool:
+        """Whether it claims to answer a child's `input_required`."""
+        return "inputResponses" in self.params or "requestState" in self.params
 
     @property
     def milliseconds(self) -> float:

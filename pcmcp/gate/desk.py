@@ -10,8 +10,10 @@ from pcmcp.errors import Refusal
 from pcmcp.gate.approvals import Request
 from pcmcp.gate.asking import Asker
 from pcmcp.gate.gate import Gate
+from pcmcp.gate.invariants import only_reads
+from pcmcp.gate.taint import taint_of
 from pcmcp.store import Db
-from pcmcp.vault.audit.reading import Query, search
+from pcmcp.vault.audit.reading import Query, search, tools_used
 from pcmcp.vault.grants import Grant, in_words
 from pcmcp.vault.vault import Vault
 from pcmcp.wire.requester import Caller
@@ -40,7 +42,6 @@ class Desk:
         approvals, terms = self._gate.approvals, msgspec.structs.replace(terms, caller=self._caller.name)
         digest = approvals.digest("grant", terms)
         asked = {"grant": in_words(terms), "reason": reason}
-        request = Request(terms.capability, asked, "write", ("only a person can grant",), "grant", grant=terms)
 
         def ask(db: Db) -> str:
             live = approvals.live(db, digest)
@@ -48,6 +49,8 @@ class Desk:
                 return live[0]
             if live:  # asked for again, so the grant that it became is no longer enough
                 approvals.use(db, live[0])
+            reasons = "only a person can grant", *filter(None, [taint_of(db, self._caller.name)])
+            request = Request(terms.capability, asked, "write", reasons, "grant", grant=terms)
             self._asker.notify(approval := approvals.ask(db, digest, self._caller.name, request))
             return approval.id
 
@@ -72,11 +75,14 @@ class Desk:
     async def calls(self, query: Query) -> list[Row]:
         return await self._vault.store.read(lambda db: list(search(db, replace(query, caller=self._caller.name))))
 
+    async def tools_used(self, calls: int) -> list[str]:
+        """The tools of its latest successful calls, newest first."""
+        return await self._vault.store.read(lambda db: tools_used(db, self._caller.name, calls))
+
     def _own_grants(self, db: Db) -> list[Grant]:
-        return [grant for grant in self._vault.grants.all(db) if grant.is_for(self._caller.name)]
+        caller, configured = self._caller.name, self._gate.configured_grants
+        return [grant for grant in self._vault.grants.all(db) if grant.is_for(caller) and grant.holds_under(configured)]
 
     def _require_name(self) -> None:
         if not self._caller.authenticated:
-            raise Refusal(
-                "denied", "An anonymous caller can only read. Connect with a token from `pcmcp token create NAME`."
-            )
+            raise Refusal("denied", only_reads(self._vault.home))

@@ -1,5 +1,6 @@
 """What the audit trail says about a call."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -21,46 +22,50 @@ class Records:
 
     def of_admitted(self, call: Call) -> Callable[..., Link]:
         """An operation that appends the intent. The slow part is done here, before the store is locked."""
-        return self._appender(call, call.requested, call.arguments, "unknown")
+        return self._appender(call, "unknown", lambda value: value)
 
     async def refused(self, call: Call, refusal: Refusal) -> None:
         if call.intent:
             return self.ended(call, refusal.code)
-        # Unlike an admitted call, this one may hold a secret. It is scrubbed whole, as cutting could hide it.
-        scrubber = self._vault.unsealed.scrubber
-        append = self._appender(call, scrubber.text(call.requested), scrubber.value(call.arguments), refusal.code)
+        append, written = self._of_unadmitted(call, refusal.code), []
         held = {"approval": refusal.details["approval_id"]} if "approval_id" in refusal.details else {}
-        reason = self._masked(scrubber.text(refusal.message))
+        reason = self._masked(self._vault.unsealed.scrubber.text(refusal.message))
 
         def record(db: Db) -> None:
-            append(db, duration_ms=call.milliseconds, reason=reason, **held)
+            written.append(append(db, duration_ms=call.milliseconds, reason=reason, **held))
 
         try:
             await self._vault.store.write(record, durable=False)
         except PcmcpError as error:
             log.error("A refusal is not yet recorded. %s", error)
             self._vault.store.defer(record)
+        except asyncio.CancelledError:  # which withdraws the write, and must not be a way to go unrecorded
+            if not written:
+                self._vault.store.defer(record)
+            raise
         return None
 
     def ended(self, call: Call, status: str) -> None:
         """The answer does not wait for this. A crash before it is saved leaves the outcome `unknown`."""
         intent, caller, milliseconds = call.intent, call.caller.name, call.milliseconds
         if intent:
-            self._vault.store.defer(
-                lambda db: self._vault.chain.conclude(db, intent, caller, status, duration_ms=milliseconds)
-            )
+            detail = {"duration_ms": milliseconds} | ({"cached": True} if call.cached else {})
+            self._vault.store.defer(lambda db: self._vault.chain.conclude(db, intent, caller, status, **detail))
         else:
-            scrubber = self._vault.unsealed.scrubber
-            append = self._appender(call, scrubber.text(call.requested), scrubber.value(call.arguments), status)
+            append = self._of_unadmitted(call, status)
             self._vault.store.defer(lambda db: append(db, duration_ms=milliseconds))
 
-    def _appender(self, call: Call, requested: str, arguments: Any, status: str) -> Callable[..., Link]:
+    def _of_unadmitted(self, call: Call, status: str) -> Callable[..., Link]:
+        # Unlike an admitted call, this one may hold a secret. It is scrubbed whole, as cutting could hide it.
+        return self._appender(call, status, self._vault.unsealed.scrubber.value)
+
+    def _appender(self, call: Call, status: str, scrub: Callable[[Any], Any]) -> Callable[..., Link]:
         detail = {
             "status": status,
-            "requested": self._masked(requested),
-            "arguments": summarise(arguments, mask_credentials),
+            "requested": self._masked(scrub(call.requested)),
+            "arguments": summarise(scrub(call.arguments), mask_credentials),
         }
-        caller, tool = call.caller.name, call.target.id if call.target else None
+        caller, tool = call.caller.name, scrub(call.target.id) if call.target else None
         if call.target:
             detail["effect"] = call.target.effect
         return lambda db, **more: self._vault.chain.append(db, "call", caller, tool, **detail, **more)

@@ -95,18 +95,6 @@ _TOOLS = {
 }
 
 
-def create(context: Context) -> Builtin:
-    async def invoke(name: str, args: Json, requester: Requester) -> str:
-        try:
-            return json.dumps(await _TOOLS[name].run(context.desk(requester.caller), args), ensure_ascii=False)
-        except ValueError as error:
-            raise Refusal(
-                "invalid_arguments", str(error), schema=_definition(name, _TOOLS[name])["inputSchema"]
-            ) from None
-
-    return Builtin([_definition(name, tool) for name, tool in _TOOLS.items()], invoke)
-
-
 def _definition(name: str, tool: _Tool) -> Json:
     schema = {
         "type": "object",
@@ -116,3 +104,17 @@ def _definition(name: str, tool: _Tool) -> Json:
     }
     annotations = {"readOnlyHint": tool.read_only, "destructiveHint": False, "openWorldHint": False}
     return {"name": name, "description": tool.description, "inputSchema": schema, "annotations": annotations}
+
+
+class VaultChild(Builtin):
+    tools = tuple(_definition(name, tool) for name, tool in _TOOLS.items())
+
+    def __init__(self, context: Context) -> None:
+        self._desk = context.desk
+
+    async def invoke(self, name: str, args: Json, requester: Requester) -> str:
+        try:
+            return json.dumps(await _TOOLS[name].run(self._desk(requester.caller), args), ensure_ascii=False)
+        except ValueError as error:
+            schema = _definition(name, _TOOLS[name])["inputSchema"]
+            raise Refusal("invalid_arguments", str(error), schema=schema) from None

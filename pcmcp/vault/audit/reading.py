@@ -57,6 +57,14 @@ def record(db: Db, number: int) -> Entry | None:
     return _entry(*found) if found else None
 
 
+def tools_used(db: Db, caller: str, calls: int) -> list[str]:
+    """Of a caller's latest successful calls, newest first. It looks no further back than the latest of anyone's."""
+    source = f"audit INDEXED BY calls_by_status WHERE {_CALLS} AND status = 'ok'"
+    latest = f"SELECT id, caller FROM {source} ORDER BY at DESC LIMIT ?"
+    sql = f"SELECT (SELECT tool FROM audit WHERE id = latest.id) FROM ({latest}) AS latest WHERE caller = ? LIMIT ?"
+    return [tool for (tool,) in db.execute(sql, (calls * 10, caller, calls))]
+
+
 def has_calls(db: Db) -> bool:
     """Whether this home has ever served a call. Pruning does not make it new again."""
     return bool(

@@ -1,0 +1,7 @@
+description: Finds tools by meaning, so that they need not all be listed.
+entry: pcmcp_uimcp.tools:Uimcp
+commands: {find: "pcmcp_uimcp.commands:find", optimize: "pcmcp_uimcp.commands:optimize"}
+precedence: 50
+# It returns pinned descriptions, and pages of results that were examined when they arrived.
+untrusted: false
+effects: {"*": read}

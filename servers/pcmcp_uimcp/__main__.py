@@ -1,0 +1,8 @@
+"""`pcmcp-uimcp`: the configured servers behind search alone, with the same gate and audit trail."""
+
+from pcmcp.cli.serve import standalone
+
+main = standalone("uimcp", "pcmcp-uimcp", with_servers=True)
+
+if __name__ == "__main__":
+    main()
