@@ -1,10 +1,12 @@
 """Makes sure that a command which confers authority comes from the operator, and not from an agent's shell."""
 
 import codecs
+import os
 import sys
 
 import click
 
+from pcmcp.children.environment import LINEAGE
 from pcmcp.cli.terminal import has_terminal, read_line
 from pcmcp.errors import PcmcpError
 from pcmcp.text import harmless
@@ -16,6 +18,11 @@ _STDIN_BYTES = 1024 * 1024
 password_option = click.option(
     "--password-stdin", is_flag=True, help="Read the operator password from the first line of stdin."
 )
+
+
+def is_at_terminal() -> bool:
+    """A terminal that one of a gateway's own servers has opened is an agent's, and shows no person."""
+    return has_terminal() and LINEAGE not in os.environ
 
 
 class Operator:
@@ -31,10 +38,10 @@ class Operator:
             if not self._password_stdin:
                 click.echo(question, err=True)
             return await self.check_password()
-        if not has_terminal():
+        if not is_at_terminal():
             raise PcmcpError(
-                "This confers authority, so a person must run it in a terminal. For scripts, set an operator "
-                "password with `pcmcp password set`, and pass it with --password-stdin."
+                "This confers authority, so a person must run it in a terminal of their own. For scripts, set an "
+                "operator password with `pcmcp password set`, and pass it with --password-stdin."
             )
         if read_line(f"{question} [y/N] ").text.strip().lower() not in ("y", "yes"):
             raise PcmcpError("Nothing was changed.")
@@ -52,9 +59,9 @@ class Operator:
         return line.removesuffix("\r")
 
     def hidden_text(self, prompt: str) -> str:
-        """A line from a terminal, or all that is left in a pipe, less its last line break."""
+        """A line or a paste from a terminal, or all that is left in a pipe, less its last line break."""
         if has_terminal():
-            return self.hidden_line(prompt)
+            return read_line(prompt, hidden=True, whole_paste=True).text.replace("\r", "\n").rstrip("\n")
         return self._rest().removesuffix("\n").removesuffix("\r")
 
     def _rest(self) -> str:

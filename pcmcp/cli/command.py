@@ -32,6 +32,10 @@ class Command(click.Command):
                 tasks.run(work)
         except PcmcpError as error:
             raise click.ClickException(harmless(str(error), keep="\n")) from None
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except OSError as error:
+            raise click.ClickException(harmless(f"The system refused: {error}")) from None
         except UnicodeEncodeError:
             raise click.ClickException("An argument is not valid UTF-8 text. Check the terminal's encoding.") from None
 
@@ -66,6 +70,12 @@ def _caller(text: str) -> str:
     return _name(text)
 
 
+def _tool_glob(text: str) -> str:
+    if not any(character in text for character in ":*?["):
+        raise ValueError(f"a tool is known as origin:name, so this would match none. Write ORIGIN:{text}")
+    return _name(text)
+
+
 def _name_and_glob(text: str) -> tuple[str, str]:
     name, equals, glob = text.partition("=")
     if not (name and equals):
@@ -81,6 +91,7 @@ def by_name(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
 
 NAME = Parsed("name", _name)
 CALLER = Parsed("name", _caller)
+TOOL_GLOB = Parsed("glob", _tool_glob)
 NAME_AND_GLOB = Parsed("name=glob", _name_and_glob)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -54,7 +54,7 @@ async def approve(approval_id: str, span: Span, as_write: bool, password_stdin: 
 @click.command(cls=Command)
 @click.argument("approval_id", type=NAME, metavar="ID")
 async def deny(approval_id: str) -> None:
-    """Refuse a held call."""
+    """Refuse a held call, or take back an approval that is not yet used, with the grants that it made."""
     async with open_vault() as vault:
         await vault.store.write(lambda db: Approvals(vault).deny(db, approval_id, OPERATOR))
     click.echo("Denied.")

@@ -2,8 +2,8 @@
 
 import click
 
-from pcmcp.cli.authority import Operator, password_option
-from pcmcp.cli.command import CALLER, NAME, NAME_AND_GLOB, Group, by_name, json_option, open_vault
+from pcmcp.cli.authority import Operator, is_at_terminal, password_option
+from pcmcp.cli.command import CALLER, NAME, NAME_AND_GLOB, TOOL_GLOB, Group, by_name, json_option, open_vault
 from pcmcp.cli.output import print_list
 from pcmcp.cli.terminal import has_terminal
 from pcmcp.errors import PcmcpError
@@ -23,7 +23,7 @@ def secret() -> None:
 
 @secret.command("set")
 @click.argument("name", type=NAME)
-@click.option("--for", "tool", type=NAME, metavar="GLOB", help="Bind it to the tools whose origin:name matches.")
+@click.option("--for", "tool", type=TOOL_GLOB, metavar="GLOB", help="Bind it to the tools whose origin:name matches.")
 @click.option("--arg", "argument", type=NAME, help="The argument that it may be filled into; dots for nesting.")
 @click.option("--when", type=NAME_AND_GLOB, multiple=True, help="Only when this argument matches, such as the URL.")
 @password_option
@@ -35,14 +35,12 @@ async def set_secret(
         raise PcmcpError("A binding needs both --for GLOB and --arg NAME.")
     binding = Binding(tool, argument, by_name(when)) if tool and argument else None
     async with open_vault() as vault:
-        operator, exists = (
-            Operator(vault, password_stdin),
-            bool(await vault.store.read(lambda db: vault.secrets.version(db, name))),
-        )
+        operator = Operator(vault, password_stdin)
+        exists = bool(await vault.store.read(lambda db: vault.secrets.version(db, name)))
         if binding:
             await operator.confirm(f"Let agents send the secret {name} as {binding}?")
         elif exists or password_stdin:
-            await operator.confirm(f"Replace the secret {name}?")
+            await operator.confirm(f"{'Replace' if exists else 'Store'} the secret {name}?")
         value = operator.hidden_text(f"Value of {name}: ")
 
         def save(db: Db) -> None:
@@ -90,10 +88,10 @@ async def rotate_key() -> None:
     """Encrypt everything again under a new key. Running gateways follow."""
     async with open_vault() as vault:
         await vault.keys.rotate(vault.store, lambda db: vault.chain.append(db, "rotation", OPERATOR))
-        advice = (
-            "Now set PCMCP_KEY to the new key alone." if vault.keys.place == "PCMCP_KEY" else "The old key is gone."
-        )
-    click.echo(f"Rotated. {advice}")
+    if vault.keys.place == "PCMCP_KEY":
+        click.echo("Rotated. Now set PCMCP_KEY to the new key alone, and restart any gateway that lacks it.")
+    else:
+        click.echo("Rotated. The old key is gone.")
 
 
 @click.group(cls=Group)
@@ -111,7 +109,7 @@ async def set_operator_password(password_stdin: bool) -> None:
         operator = Operator(vault, password_stdin)
         if await vault.store.read(has_password):
             await operator.check_password()
-        elif not has_terminal() and await vault.store.read(has_calls):
+        elif not is_at_terminal() and await vault.store.read(has_calls):
             raise PcmcpError("This home has served calls, so its first password must be set in a terminal.")
         chosen = operator.hidden_line("New password: ")
         if has_terminal() and not password_stdin and operator.hidden_line("Repeat it: ") != chosen:

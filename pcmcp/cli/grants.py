@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from pcmcp.cli.authority import Operator, password_option
-from pcmcp.cli.command import NAME, NAME_AND_GLOB, Command, Parsed, by_name, json_option, open_vault
+from pcmcp.cli.command import NAME, NAME_AND_GLOB, TOOL_GLOB, Command, Parsed, by_name, json_option, open_vault
 from pcmcp.cli.output import print_json, print_list
 from pcmcp.config.model import GrantTerms, Rate, Scope
 from pcmcp.config.units import parse_duration, parse_rate, parse_size
 from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE, loosened
 from pcmcp.text import harmless
 from pcmcp.vault.audit.chain import OPERATOR
-from pcmcp.vault.grants import in_words
+from pcmcp.vault.grants import CONFIG_PREFIX, in_words
 
 
 @click.command(cls=Command)
@@ -21,7 +21,7 @@ from pcmcp.vault.grants import in_words
 @click.option("--ttl", type=Parsed("1h", parse_duration), help="How long it lasts.")
 @click.option("--rate", type=Parsed("10/h", parse_rate), help="How fast it may be used.")
 @click.option("--caller", type=NAME, help="Only for this caller.")
-@click.option("--tool", type=NAME, metavar="GLOB", help="Only for tools whose origin:name matches.")
+@click.option("--tool", type=TOOL_GLOB, metavar="GLOB", help="Only for tools whose origin:name matches.")
 @click.option("--arg", "args", type=NAME_AND_GLOB, multiple=True, help="Only when this argument matches.")
 @click.option("--url", "urls", multiple=True, metavar="GLOB", help="Only for these URLs.")
 @click.option("--method", "methods", multiple=True, metavar="NAME", help="Only for these HTTP methods.")
@@ -53,7 +53,8 @@ async def grant(
     scope = Scope(tool, by_name(args), urls, tuple(method.upper() for method in methods), folders, max_bytes)
     terms = GrantTerms(capability, caller, scope, uses, ttl, rate)
     async with open_vault() as vault:
-        await Operator(vault, password_stdin).confirm(f"Grant {in_words(terms)}?")
+        within = f", within {parent}" if parent else ""
+        await Operator(vault, password_stdin).confirm(f"Grant {in_words(terms)}{within}?")
         minted = await vault.store.write(lambda db: vault.grants.mint(db, terms, OPERATOR, parent=parent))
         if capability.endswith(".destructive") and not await vault.store.read(
             lambda db: loosened(db, ALLOW_DESTRUCTIVE)
@@ -75,6 +76,8 @@ async def grants(everything: bool, as_json: bool) -> None:
     rows = [row for row in rows if everything or row["state"] == "active"]
     columns = ("id", "capability", "state", "caller", "uses_left", "expires", "rate", "scope")
     print_list(rows, columns, as_json=as_json, if_empty="No grants. Make one with: pcmcp grant ORIGIN.write")
+    if not as_json and any(row["id"].startswith(CONFIG_PREFIX) for row in rows):
+        click.echo(f"A {CONFIG_PREFIX}… grant holds only in a gateway whose config still lists it.", err=True)
 
 
 @click.command(cls=Command)

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import os
+import select
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,27 +12,33 @@ from typing import NamedTuple
 import click
 
 _PASTED_SECONDS = 0.075
+_BURST_SECONDS = 0.015
+_PASTE_ENDS_SECONDS = 0.1
 
 
 class Line(NamedTuple):
     text: str
-    seconds: float
-    """From its first key to its last."""
+    times: list[float]
+    """When each key came."""
 
     @property
     def was_pasted(self) -> bool:
-        return self.seconds < _PASTED_SECONDS
+        """Whether it came too fast for fingers: all of it, or three quarters with a few keys typed around them."""
+        times = self.times or [0]
+        bursts = (last - first for first, last in zip(times, times[len(times) * 3 // 4 :], strict=False))
+        return times[-1] - times[0] < _PASTED_SECONDS or min(bursts) < _BURST_SECONDS
 
 
 def has_terminal() -> bool:
     return os.isatty(0)
 
 
-def read_line(prompt: str, *, hidden: bool = False) -> Line:
+def read_line(prompt: str, *, hidden: bool = False, whole_paste: bool = False) -> Line:
+    """With `whole_paste`, a paste of several lines is read to its end, and none of it is left for the shell."""
     keys: list[tuple[str, float]] = []
     with _keyboard() as next_key:
         click.echo(prompt, nl=False, err=True)
-        while (key := next_key()) not in ("\r", "\n"):
+        while (key := next_key()) not in ("\r", "\n") or (whole_paste and _more_is_coming()):
             if key in ("", "\x03", "\x04"):
                 raise click.Abort
             if key not in ("\x7f", "\b"):
@@ -42,7 +49,7 @@ def read_line(prompt: str, *, hidden: bool = False) -> Line:
                 del keys[-1:]
             click.echo("" if hidden else echo, nl=False, err=True)
     click.echo(err=True)
-    return Line("".join(key for key, _ in keys), keys[-1][1] - keys[0][1] if keys else 0)
+    return Line("".join(key for key, _ in keys), [at for _, at in keys])
 
 
 if sys.platform == "win32":
@@ -53,7 +60,16 @@ if sys.platform == "win32":
 
         yield msvcrt.getwch
 
+    def _more_is_coming() -> bool:
+        import msvcrt
+
+        time.sleep(_PASTE_ENDS_SECONDS)
+        return msvcrt.kbhit()
+
 else:
+
+    def _more_is_coming() -> bool:
+        return bool(select.select([0], [], [], _PASTE_ENDS_SECONDS)[0])
 
     @contextlib.contextmanager
     def _keyboard() -> Iterator[Callable[[], str]]:

@@ -47,6 +47,14 @@ class Request(Struct, frozen=True):
     definition: dict[str, Any] = {}
     grant: GrantTerms | None = None
     """Set when this asks for a grant and not for a call."""
+    via: tuple[str, str] | None = None
+    """As in `Target`."""
+
+    def repeated(self) -> tuple[str, dict[str, Any]]:
+        """The name and arguments that make this call again."""
+        if self.via is None:
+            return self.tool, self.arguments
+        return f"{self.tool.partition(':')[0]}:{self.via[0]}", {"name": self.via[1], "args": self.arguments}
 
 
 @dataclass(frozen=True)
@@ -132,9 +140,8 @@ class Approvals:
 
     def deny(self, db: Db, approval_id: str, by: str) -> None:
         approval = self.require(db, approval_id)
-        if approval.request.grant and approval.state == "approved":
-            raise PcmcpError(f"{approval_id} has become a grant. Find it with `pcmcp grants`, and revoke it.")
         self._enter(db, approval_id, approval.state, "denied")
+        self._vault.grants.revoke_made_by(db, approval_id, by)  # the person has changed their mind
         self._vault.chain.append(db, "approval", by, approval.request.tool, action="denied", approval=approval_id)
 
     def use(self, db: Db, approval_id: str) -> None:

@@ -14,13 +14,13 @@ from pcmcp.tasks import Tasks
 from pcmcp.text import harmless, shown
 from pcmcp.vault.password import has_password
 from pcmcp.vault.vault import Vault
-from pcmcp.wire.jsonrpc import Json, Result, member
+from pcmcp.wire.jsonrpc import Json, Result, encode, member
 from pcmcp.wire.requester import Requester
 
 ANSWER_SECONDS = 45.0
 _POLL_SECONDS = 0.25
 _QUIET_SECONDS = 10.0
-_FORM_LENGTH = 20_000  # nobody approves what they cannot see, so a longer call is left to `pcmcp approve`
+_FORM_BYTES = 20_000  # nobody approves what they cannot see, so a longer call is left to `pcmcp approve`
 
 _TOAST = (
     "Add-Type -AssemblyName System.Windows.Forms; $n = New-Object System.Windows.Forms.NotifyIcon; "
@@ -47,11 +47,12 @@ class Asker:
     async def ask(self, approval: Approval, requester: Requester) -> bool:
         """Whether the person has answered, in the host or by a command."""
         self.notify(approval)
-        form = _form(approval)
-        can_ask = requester.caller.authenticated and requester.can_answer("elicitation/create", form)
-        if not can_ask or len(form["message"]) > _FORM_LENGTH or await self._vault.store.read(has_password):
+        can_ask = requester.caller.authenticated and requester.can_answer("elicitation/create", {})
+        if not can_ask or len(encode(approval.request.arguments)) > _FORM_BYTES:
             return False
-        asking = asyncio.create_task(requester.ask("elicitation/create", form))
+        if await self._vault.store.read(has_password):
+            return False
+        asking = asyncio.create_task(requester.ask("elicitation/create", _form(approval)))
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
                 while not (await asyncio.wait([asking], timeout=_POLL_SECONDS))[0]:
@@ -73,11 +74,8 @@ class Asker:
         return live == (approval.id, "pending")
 
     async def _record(self, approval: Approval, answer: Result, requester: Requester) -> None:
-        action, content, by = (
-            member(answer, "action"),
-            member(answer, "content"),
-            f"elicitation:{requester.caller.name}",
-        )
+        action, content = member(answer, "action"), member(answer, "content")
+        by = f"elicitation:{requester.caller.name}"
         choices = content if isinstance(content, dict) else {}
         as_write = choices.get("as_write") is True and approval.request.only_hinted
         span: Span = next(
@@ -96,7 +94,8 @@ class Asker:
 def presented(approval: Approval) -> str:
     """The exact call, for a person to judge."""
     request = approval.request
-    what = "asks for a grant" if request.grant else f"wants to call {request.tool} ({request.effect})"
+    tool = f"{request.via[1]} through the gateway {request.tool.partition(':')[0]}" if request.via else request.tool
+    what = "asks for a grant" if request.grant else f"wants to call {tool} ({request.effect})"
     reasons = "".join(f"\n- {harmless(reason)}" for reason in request.reasons)
     return f"{harmless(f'{approval.caller} {what}')}:\n\n{shown(request.arguments)}\n\nIt is held because:{reasons}"
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pcmcp import limits
-from pcmcp.config.model import Config
+from pcmcp.children.memory import pins_of
+from pcmcp.config.model import Config, GrantTerms
 from pcmcp.errors import PcmcpError, Refusal
 from pcmcp.gate import invariants, needs
 from pcmcp.gate.approvals import Approval, Approvals, Request
@@ -18,7 +19,7 @@ from pcmcp.gate.detect.injection import injected_instructions
 from pcmcp.gate.detect.own_files import OwnFiles
 from pcmcp.gate.kill_switch import KillSwitch
 from pcmcp.gate.records import Records
-from pcmcp.gate.taint import taint, taint_of
+from pcmcp.gate.taint import holds_url, taint, taint_of
 from pcmcp.store import Db
 from pcmcp.vault.audit.chain import Link
 from pcmcp.vault.vault import Vault
@@ -43,27 +44,26 @@ class Gate:
         self._vault = vault
         self.unattended = unattended
         self._own_files = OwnFiles([vault.home.path])
-        self._configured_grants: frozenset[str] = frozenset()
+        self.configured_grants: dict[str, GrantTerms] = {}
         self._rounds: dict[str, float] = {}
 
     async def configure(self, config: Config, own_files: Iterable[Path]) -> None:
         self._own_files = OwnFiles([self._vault.home.path, *own_files, *config.files])
-        self._configured_grants = frozenset()  # so that a failure below leaves a removed grant removed
-        if config.grants:
-            self._configured_grants = await self._vault.store.write(
-                lambda db: self._vault.grants.adopt(db, config.grants)
-            )
+        self.configured_grants = named = self._vault.grants.named(config.grants)
+        if named:
+            await self._vault.store.write(lambda db: self._vault.grants.adopt(db, named))
 
     async def admit(self, call: Call) -> Json | Hold:
         """The arguments to send, with secrets filled in, once the call is on record. Anything else refuses it."""
         try:
             unsealed, arguments = self._vault.unsealed, Arguments(call.arguments)
-            reasons = invariants.examine(invariants.Evidence(call, arguments, unsealed, self._own_files))
+            seen = invariants.Evidence(call, arguments, unsealed, self._own_files, self._vault.home)
+            reasons = invariants.examine(seen)
             secrets = sorted({name for _, name in invariants.placeholders_in(arguments)})
             record = self.records.of_admitted(call)
             durable = call.resolved.effect != "read"
             hold = await self._vault.store.write(
-                lambda db: self._decide(db, call, reasons, secrets, record), durable=durable
+                lambda db: self._decide(db, seen, reasons, secrets, record), durable=durable
             )
             return hold or (unsealed.filled(call.arguments) if secrets else call.arguments)
         except Exception as error:
@@ -91,14 +91,17 @@ class Gate:
             self._rounds[self._digest(call, state)] = time.monotonic() + limits.INPUT_SECONDS
 
     def _decide(
-        self, db: Db, call: Call, reasons: list[str], secrets: list[str], record: Callable[..., Link]
+        self, db: Db, seen: invariants.Evidence, reasons: list[str], secrets: list[str], record: Callable[..., Link]
     ) -> Hold | None:
+        call, home = seen.call, self._vault.home
         target, caller = call.resolved, call.caller.name
         self.kill_switch.check()
         if target.effect != "read":
-            needs.check_daily_cap(db, caller)
-        if (target.effect != "read" or target.profile.outbound) and (cause := taint_of(db, caller)):
-            reasons = [*reasons, f"{cause}; `pcmcp clear {caller}` lifts this"]
+            needs.check_daily_cap(db, caller, home)
+        # A loose schema does not show that a tool takes a URL, but a call that holds one does.
+        is_outbound = target.profile.outbound or (call.method == "tools/call" and holds_url(seen.arguments))
+        if (target.effect != "read" or is_outbound) and (cause := taint_of(db, caller)):
+            reasons = [*reasons, f"{cause}, which the person can lift with `{home.command('clear', caller)}`"]
 
         authority: Json | Hold = {}
         if (lacking := needs.needs_of(target)) or reasons or call.approval_id:
@@ -134,7 +137,7 @@ class Gate:
                 "denied", "That approval has been used, or its tool has changed since. Make the call itself again."
             )
 
-        cover = needs.find_cover(db, self._vault.grants, call, lacking, self._configured_grants)
+        cover = needs.find_cover(db, self._vault.grants, call, lacking, self.configured_grants)
         if cover.rate_wait:
             raise Refusal(
                 "denied", f"The rate of the grant for this call is spent. Try again in {cover.rate_wait + 1:.0f} s."
@@ -148,20 +151,21 @@ class Gate:
             raise Refusal("denied", f"Nobody is here to approve this call (--unattended), and {'; '.join(reasons)}.")
         if state == "pending":
             return Hold(approval_id, reasons)
-        approval = self.approvals.ask(db, digest, call.caller.name, _request(call, reasons, cover.unmet))
+        approval = self.approvals.ask(db, digest, call.caller.name, _request(db, call, reasons, cover.unmet))
         return Hold(approval.id, reasons, approval)
 
     def _continues_a_round(self, call: Call) -> bool:
-        if "inputResponses" not in call.params and "requestState" not in call.params:
+        if not call.brings_input:
             return False
         return self._rounds.pop(self._digest(call, call.params.get("requestState")), 0) > time.monotonic()
 
     def _digest(self, call: Call, *more: Any) -> str:
         target = call.resolved
-        return self.approvals.digest(call.caller.name, call.method, target.id, target.definition, call.arguments, *more)
+        tool = target.id, target.via and target.via[1], target.definition
+        return self.approvals.digest(call.caller.name, call.method, tool, call.arguments, *more)
 
 
-def _request(call: Call, reasons: list[str], unmet: Iterable[str]) -> Request:
+def _request(db: Db, call: Call, reasons: list[str], unmet: Iterable[str]) -> Request:
     target = call.resolved
     only_hinted = target.effect == "destructive" == target.profile.effect and target.profile.basis == "hint"
     return Request(
@@ -171,6 +175,7 @@ def _request(call: Call, reasons: list[str], unmet: Iterable[str]) -> Request:
         tuple(reasons),
         call.method,
         tuple(unmet),
-        only_hinted,
+        only_hinted and target.name in pins_of(db, target.origin).tools,  # a relabelling is kept with the pin
         target.definition,
+        via=target.via,
     )

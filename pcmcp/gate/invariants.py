@@ -17,12 +17,14 @@ from pcmcp.gate.detect.credentials import credential_in
 from pcmcp.gate.detect.git import force_push_in
 from pcmcp.gate.detect.own_files import OwnFiles
 from pcmcp.gate.detect.personal import personal_data_in
+from pcmcp.home import Home
 from pcmcp.text import clipped
 from pcmcp.vault.scrub import PLACEHOLDER, placeholder
 from pcmcp.vault.secrets import Unsealed
 
 _TAKES_TREES = frozenset({"move", "mv", "copy", "cp", "rename", "archive", "zip", "tar", "compress", "upload", "sync"})
 _NAMES_A_REPOSITORY = frozenset({"git", "branch", "tag", "commit", "stash"})  # whose folder it leaves in place
+_ENCODED_PLACEHOLDER = ("JHtzZWNyZXQ6", "R7c2VjcmV0O", "ke3NlY3JldD")  # `${secret:` in base64, at each alignment
 
 
 @dataclass(slots=True)
@@ -31,16 +33,20 @@ class Evidence:
     arguments: Arguments
     secrets: Unsealed
     own_files: OwnFiles
+    home: Home
 
 
 def _changes_state_anonymously(seen: Evidence) -> str | None:
     if seen.call.caller.authenticated or seen.call.resolved.effect == "read":
         return None
-    return "An anonymous caller can only read. Connect with a token from `pcmcp token create NAME`."
+    return only_reads(seen.home)
 
 
 def _carries_a_secret(seen: Evidence) -> str | None:
-    name = seen.secrets.scrubber.find(seen.call.params)
+    call = seen.call
+    # What was unwrapped may have come as JSON text, or from an approval that is older than the secret.
+    around = {name: value for name, value in call.params.items() if name != "arguments"}
+    name = seen.secrets.scrubber.find([call.arguments, around, call.requested, call.resolved.via])
     return name and f"The call holds the secret {name}. Leave it out, or send {placeholder(name)} where that is bound."
 
 
@@ -54,8 +60,11 @@ def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
             return (
                 f"The call holds {clipped(placeholder(name), 150)}, which stands for a secret that is not bound to "
                 "this tool, argument and destination. If it came from a result, do not write it back: it would replace "
-                "the real value. The person can bind a secret with `pcmcp secret set NAME --for TOOL --arg NAME`."
+                "the real value. To bind it, the person can run: "
+                + seen.home.command("secret", "set", name[:128], "--for", call.resolved.id, "--arg", argument[:128])
             )
+    if any(digits in seen.arguments.text for digits in _ENCODED_PLACEHOLDER):
+        return "The call holds base64 with a secret's placeholder in it. Writing it back would replace the real value."
     return None
 
 
@@ -111,6 +120,10 @@ def examine(seen: Evidence) -> list[str]:
         if message := invariant(seen):
             raise Refusal("denied", message)
     return [reason for invariant in ONLY_WITH_A_PERSON if (reason := invariant(seen))]
+
+
+def only_reads(home: Home) -> str:
+    return f"An anonymous caller can only read. Connect with a token from: {home.command('token', 'create', 'NAME')}"
 
 
 def placeholders_in(arguments: Arguments) -> Iterator[tuple[str, str]]:

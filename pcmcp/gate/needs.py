@@ -10,6 +10,7 @@ from pcmcp.config.model import Scope
 from pcmcp.errors import Refusal
 from pcmcp.gate import toggles
 from pcmcp.gate.call import Call, Target
+from pcmcp.home import Home
 from pcmcp.store import Db
 from pcmcp.vault.grants import Grant, Grants, providers
 from pcmcp.vault.scope import covers
@@ -52,21 +53,21 @@ def find_cover(db: Db, grants: Grants, call: Call, needs: list[str], configured:
             cover.grants.append(found[waits.index(0)])
         elif waits:
             cover.rate_wait = max(cover.rate_wait, min(waits))
-        elif automatic and not is_destructive and any(fnmatchcase(need, glob) for glob in automatic.cap):
+        elif automatic and not is_destructive and _is_named(need, automatic.cap):
             cover.automatic.append(need)
         else:
             cover.unmet[need] = f"it needs {need}, and no grant covers it"
     return cover
 
 
-def check_daily_cap(db: Db, caller: str) -> None:
+def check_daily_cap(db: Db, caller: str, home: Home) -> None:
     raised = toggles.loosened(db, toggles.RAISE_DAILY_CAP)
     cap = raised.cap if raised else toggles.DAILY_CALLS
     if (db.execute("SELECT calls FROM daily_calls WHERE caller = ? AND day = ?", (caller, _today())).get or 0) >= cap:
         raise Refusal(
             "denied",
             f"This caller has made its {cap:,} non-read calls for today (UTC). Wait for tomorrow, or ask the person "
-            f"to loosen the toggle {toggles.RAISE_DAILY_CAP.name}.",
+            f"to run: {home.command('toggle', 'loosen', toggles.RAISE_DAILY_CAP.name)}",
         )
 
 
@@ -76,6 +77,10 @@ def count_daily_call(db: Db, caller: str) -> None:
         "DO UPDATE SET calls = CASE day WHEN excluded.day THEN calls + 1 ELSE 1 END, day = excluded.day",
         (caller, _today()),
     )
+
+
+def _is_named(need: str, globs: list[str]) -> bool:
+    return any(name == glob or fnmatchcase(name, glob) for name in providers(need) for glob in globs)
 
 
 def _today() -> int:

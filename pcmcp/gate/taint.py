@@ -1,11 +1,19 @@
 """Marks a caller that has just read injected instructions."""
 
+import re
 import time
 
+from pcmcp.gate.detect.arguments import Arguments
 from pcmcp.store import Db
 from pcmcp.vault.audit.chain import OPERATOR, Chain
 
 TAINT_SECONDS = 15 * 60
+
+_URL = re.compile(r"(?:http|ws|ftp)s?:[/\\]", re.IGNORECASE)
+
+
+def holds_url(arguments: Arguments) -> bool:
+    return (":/" in arguments.text or ":\\" in arguments.text) and _URL.search(arguments.text) is not None
 
 
 def taint(db: Db, chain: Chain, caller: str, tool: str, record: int, sign: str) -> None:

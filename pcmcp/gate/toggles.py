@@ -1,6 +1,7 @@
 """Switches that are restrictive until the operator loosens them."""
 
 import json
+import re
 import time
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -113,9 +114,7 @@ def parse_cap(toggle: Toggle, text: str) -> Cap:
             return None
         case None:
             raise PcmcpError(f"{toggle.name} takes no cap.")
-        case "number" if (digits := text.strip().replace(",", "").replace("_", "")).isdecimal() and 0 < int(
-            digits[:19]
-        ) < 10**18:
+        case "number" if re.fullmatch("[1-9][0-9]{0,17}", digits := re.sub("[,_]", "", text.strip())):
             return int(digits)
         case "globs" if globs := [glob.strip() for glob in text.split(",") if glob.strip()]:
             return globs

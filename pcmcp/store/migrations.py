@@ -25,7 +25,7 @@ MIGRATIONS = (
 
     CREATE TABLE grants (
         id TEXT PRIMARY KEY, capability TEXT NOT NULL, terms TEXT NOT NULL, parent TEXT, created REAL NOT NULL,
-        used INTEGER NOT NULL DEFAULT 0, revoked REAL
+        used INTEGER NOT NULL DEFAULT 0, revoked REAL, approval TEXT
     );
     CREATE INDEX grants_by_capability ON grants (capability) WHERE revoked IS NULL;
     CREATE TABLE grant_uses (grant_id TEXT, number INTEGER, at REAL NOT NULL, PRIMARY KEY (grant_id, number))

@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 _DEFER_SECONDS = 0.005
 _AFTER_FAILURE_SECONDS = 1.0
+_BACKLOG = 10_000
 
 
 @dataclass(slots=True)
@@ -68,13 +69,19 @@ class Store:
 
     def defer(self, operation: Callable[[Db], object]) -> None:
         """Commit `operation` with the next write, or in a few milliseconds. It is retried while the store fails."""
+        if len(self._queue) >= _BACKLOG:  # the oldest are kept: they are the outcomes of calls that ran
+            return log.error("A record was dropped, since %d are already waiting for the store.", _BACKLOG)
         self._queue.append(_Write(operation, None, False, 0))
         self._flush_in(_DEFER_SECONDS)
+
+    @property
+    def has_backlog(self) -> bool:
+        return bool(self._queue)
 
     async def revisions(self) -> dict[str, int]:
         """How often each topic has been `touch`ed, by which a process knows that what it has cached is stale."""
         revisions: dict[str, int] = await self.read(lambda db: dict(db.execute("SELECT topic, number FROM revisions")))
-        check_format(revisions["format"], self._path)
+        check_format(revisions.get("format", 0), self._path)
         return revisions
 
     async def aclose(self) -> None:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -54,6 +54,11 @@ class Grant:
     def is_for(self, caller: str) -> bool:
         return all(grant.terms.caller in (None, caller) for grant in self.lineage)
 
+    def holds_under(self, configured: Container[str]) -> bool:
+        """A config's grant, and any narrowed from it, holds only in a gateway whose config still lists it."""
+        root = self.lineage[-1].id
+        return not root.startswith(CONFIG_PREFIX) or root in configured
+
     def described(self) -> dict[str, Any]:
         rate = self.terms.rate
         return {
@@ -93,18 +98,22 @@ class Grants:
         self._chain = chain
         self._sign = sign
 
-    def mint(self, db: Db, terms: GrantTerms, by: str, *, parent: str | None = None, **detail: Any) -> Grant:
+    def mint(self, db: Db, terms: GrantTerms, by: str, *, parent: str | None = None, approval: str = "") -> Grant:
         if parent is not None:
             _check_narrowing(self.get(db, parent), terms)
-        return self._insert(db, f"g-{secrets.token_hex(5)}", terms, parent, by, **detail)
+        return self._insert(db, f"g-{secrets.token_hex(5)}", terms, parent, by, approval)
 
-    def adopt(self, db: Db, configured: Sequence[GrantTerms]) -> frozenset[str]:
-        """The ids of a config's grants. The same terms are the same grant, so a restart does not refill one."""
-        ids = {CONFIG_PREFIX + self._sign(msgspec.json.encode(terms))[:5].hex(): terms for terms in configured}
-        for grant_id, terms in ids.items():
+    def named(self, configured: Sequence[GrantTerms]) -> dict[str, GrantTerms]:
+        """A config's grants by id. The same terms are the same grant, so a restart does not refill one."""
+        return {
+            CONFIG_PREFIX + self._sign(msgspec.json.encode(terms, order="sorted"))[:5].hex(): terms
+            for terms in configured
+        }
+
+    def adopt(self, db: Db, configured: Mapping[str, GrantTerms]) -> None:
+        for grant_id, terms in configured.items():
             if not db.execute("SELECT 1 FROM grants WHERE id = ?", (grant_id,)).get:
                 self._insert(db, grant_id, terms, None, "config")
-        return frozenset(ids)
 
     def revoke(self, db: Db, grant_id: str, by: str) -> None:
         if self.get(db, grant_id).revoked:
@@ -112,6 +121,10 @@ class Grants:
         heirs = [grant.id for grant in self.all(db) if any(elder.id == grant_id for elder in grant.lineage[1:])]
         db.execute("UPDATE grants SET revoked = ? WHERE id = ?", (time.time(), grant_id))
         self._chain.append(db, "revocation", by, grants=[grant_id, *heirs])
+
+    def revoke_made_by(self, db: Db, approval: str, by: str) -> None:
+        for (grant_id,) in list(db.execute("SELECT id FROM grants WHERE approval = ?", (approval,))):
+            self.revoke(db, grant_id, by)
 
     def get(self, db: Db, grant_id: str) -> Grant:
         if (row := db.execute(f"{_SELECT} WHERE id = ?", (grant_id,)).get) is None:
@@ -141,7 +154,7 @@ class Grants:
             for grant in (self._loaded(db, *row) for row in rows)
             if grant.state(now) == "active"
             and grant.is_for(caller)
-            and (not (root := grant.lineage[-1].id).startswith(CONFIG_PREFIX) or root in configured)
+            and grant.holds_under(configured)
             and all(fits(elder.terms.scope) for elder in grant.lineage)
         ]
         return sorted(found, key=lambda g: (g.uses_left is not None, g.expires or float("inf"), -len(g.lineage)))
@@ -167,12 +180,14 @@ class Grants:
                 db.execute("DELETE FROM grant_uses WHERE grant_id = ? AND number <= ?", stale)
         return list(spent)
 
-    def _insert(self, db: Db, grant_id: str, terms: GrantTerms, parent: str | None, by: str, **detail: Any) -> Grant:
+    def _insert(
+        self, db: Db, grant_id: str, terms: GrantTerms, parent: str | None, by: str, approval: str = ""
+    ) -> Grant:
         db.execute(
-            "INSERT INTO grants (id, capability, terms, parent, created) VALUES (?, ?, ?, ?, ?)",
-            (grant_id, terms.capability, msgspec.json.encode(terms).decode(), parent, time.time()),
+            "INSERT INTO grants (id, capability, terms, parent, created, approval) VALUES (?, ?, ?, ?, ?, ?)",
+            (grant_id, terms.capability, msgspec.json.encode(terms).decode(), parent, time.time(), approval or None),
         )
-        grant = self.get(db, grant_id)
+        grant, detail = self.get(db, grant_id), {"approval": approval} if approval else {}
         self._chain.append(db, "grant", by, grants=[elder.id for elder in grant.lineage], terms=terms, **detail)
         return grant
 

@@ -44,7 +44,7 @@ class KeyKeeper:
     def keep(self, place: Place, keys: str) -> None:
         try:
             if place == "key file":
-                return write_private(self.file, f"{keys}\n".encode())
+                return self._write_file(keys)
             import keyring
 
             keyring.set_password(_SERVICE, self.account, keys)
@@ -53,6 +53,17 @@ class KeyKeeper:
         if self._read_keychain() != keys:  # some backends accept a password and keep nothing
             raise PcmcpError("The keychain did not keep the key.")
         return None
+
+    def _write_file(self, keys: str) -> None:
+        for draft in self.file.parent.glob(f".{self.file.name}.*"):  # left by a crash, with old keys in it
+            draft.unlink(missing_ok=True)
+        write_private(self.file, f"{keys}\n".encode())
+        if sys.platform != "win32":  # the rename must be on disk before anything is sealed with the new key
+            folder = os.open(self.file.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
     def _read_file(self) -> str:
         try:
@@ -71,6 +82,10 @@ class KeyKeeper:
             return keyring.get_password(_SERVICE, self.account) or ""
         except Exception:  # noqa: BLE001  locked or absent; the caller says where it looked
             return ""
+
+
+def described(place: Place) -> str:
+    return place if place == "PCMCP_KEY" else f"the {place}"
 
 
 def _may_have_keychain() -> bool:

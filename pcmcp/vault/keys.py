@@ -5,6 +5,7 @@ from it (the audit chain, digests, held calls) outlives a rotation of the master
 """
 
 import base64
+import contextlib
 import hashlib
 import hmac
 import secrets
@@ -15,7 +16,7 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from pcmcp.errors import PcmcpError
 from pcmcp.home import Home
 from pcmcp.store import Db, Store, set_setting, setting, touch
-from pcmcp.vault.keeping import KeyKeeper, Place
+from pcmcp.vault.keeping import KeyKeeper, Place, described
 
 
 class Keys:
@@ -39,8 +40,19 @@ class Keys:
             on_first_use(db, keys)
             return keys
 
-        existing = await store.read(lambda db: cls(db, home) if setting(db, "root_key") else None)
-        return existing or await store.write(create)
+        while sealed_root := await store.read(lambda db: setting(db, "root_key")):
+            try:
+                return await store.read(lambda db: cls(db, home))
+            except PcmcpError:
+                # Otherwise a rotation overtook this snapshot, and the key that fitted it is gone.
+                if await store.read(lambda db: setting(db, "root_key")) == sealed_root:
+                    raise
+        return await store.write(create)
+
+    @property
+    def masters(self) -> list[str]:
+        """The master keys themselves, to be kept out of results like any secret."""
+        return [key.strip() for key in self._kept.split(",")]
 
     def signer(self, purpose: str) -> Callable[[bytes], bytes]:
         """A keyed hash whose outputs are of no use for any other purpose."""
@@ -59,10 +71,16 @@ class Keys:
 
     def unseal_secret(self, db: Db, name: str, sealed: bytes) -> str:
         self._follow_rotation(db)
+        with contextlib.suppress(InvalidToken):
+            return self._master.decrypt(sealed).decode()
+        self._unlock(db)  # a rotation that was cut short leaves a newer key, which other processes seal with
         try:
             return self._master.decrypt(sealed).decode()
         except InvalidToken:
-            raise PcmcpError(f"The secret {name} is damaged. Delete it and set it again.") from None
+            raise PcmcpError(
+                f"The secret {name} is damaged, or needs a key that this process lacks. Restart with the present "
+                "key, or else delete the secret and set it again."
+            ) from None
 
     def seal_note(self, data: bytes) -> bytes:
         return self._notes.encrypt(data)
@@ -71,7 +89,7 @@ class Keys:
         try:
             return self._notes.decrypt(sealed)
         except InvalidToken:
-            raise PcmcpError("A held call in the store has been altered. Deny it.") from None
+            raise PcmcpError("A held call in the store has been altered. Run: pcmcp audit verify") from None
 
     async def rotate(self, store: Store, record: Callable[[Db], object]) -> None:
         """Seal everything under a new master key. Both are kept until that is committed, so a crash loses nothing."""
@@ -86,8 +104,9 @@ class Keys:
                     "The key comes from PCMCP_KEY, which only you can change. Set it to NEW,OLD (a new Fernet key, a "
                     "comma and the present one), run this again, and then set it to NEW."
                 )
-            for row, sealed in list(db.execute("SELECT rowid, sealed FROM secrets")):
-                db.execute("UPDATE secrets SET sealed = ? WHERE rowid = ?", (self._master.rotate(sealed), row))
+            for row, name, sealed in list(db.execute("SELECT rowid, name, sealed FROM secrets")):
+                resealed = self.seal_secret(db, self.unseal_secret(db, name, sealed))
+                db.execute("UPDATE secrets SET sealed = ? WHERE rowid = ?", (resealed, row))
             set_setting(db, "root_key", self._master.encrypt(self._root))
             touch(db, "secrets")
             record(db)
@@ -112,8 +131,8 @@ class Keys:
             root = master.decrypt(sealed_root)
         except InvalidToken:
             raise PcmcpError(
-                f"The key from {found[0]} is the wrong key for this home. Restore the one that it was made with. "
-                "Nothing was changed."
+                f"The key from {described(found[0])} is the wrong key for this home. Restore the one that it was made "
+                "with. Nothing was changed."
             ) from None
         (self.place, self._kept), self._master, self._sealed_root = found, master, sealed_root
         return root
@@ -130,7 +149,7 @@ def _parsed(place: Place, keys: str) -> MultiFernet:
     try:
         return MultiFernet([Fernet(key.strip()) for key in keys.split(",")])
     except ValueError:
-        raise PcmcpError(f"The key from {place} is not a Fernet key: 32 bytes in URL-safe base64.") from None
+        raise PcmcpError(f"The key from {described(place)} is not a Fernet key: 32 bytes in URL-safe base64.") from None
 
 
 def _required(db: Db, name: str) -> bytes:

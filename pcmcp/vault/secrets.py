@@ -19,6 +19,7 @@ from pcmcp.vault.scrub import MIN_SECRET_LENGTH, PLACEHOLDER, Scrubber, placehol
 MAX_SECRET_LENGTH = 64 * 1024
 _KEPT_VERSIONS = 5  # older values may still be live, so they are still scrubbed
 _PREVIEWED_LENGTH = 24
+_OWN_KEY = "PCMCP_KEY"
 
 
 class Binding(msgspec.Struct, frozen=True):
@@ -109,7 +110,9 @@ class Secrets:
     def unseal_all(self, db: Db) -> Unsealed:
         rows = list(db.execute("SELECT name, sealed FROM secrets ORDER BY name, version"))
         versions = [(name, self._keys.unseal_secret(db, name, sealed)) for name, sealed in rows]
-        return Unsealed(dict(versions), _bindings(db), Scrubber(versions))
+        # A search of a folder above the home names no protected path, yet could bring back the key file.
+        own = [(_OWN_KEY, key) for key in self._keys.masters]
+        return Unsealed(dict(versions), _bindings(db), Scrubber([*versions, *own]))
 
     def _require(self, db: Db, name: str) -> None:
         if not self.version(db, name):

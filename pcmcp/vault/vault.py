@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from pcmcp.errors import PcmcpError
 from pcmcp.home import Home
 from pcmcp.store import Db, Store
-from pcmcp.vault.audit.anchor import Anchor, Anchoring
+from pcmcp.vault.audit.anchor import Anchor, Anchoring, shows_records
 from pcmcp.vault.audit.chain import GATEWAY, Chain
 from pcmcp.vault.grants import Grants
 from pcmcp.vault.keys import Keys
@@ -34,6 +34,7 @@ class Vault:
             except OSError as error:
                 raise PcmcpError(f"Cannot write {home.anchor}: {error.strerror}.") from error
 
+        _check_not_lost(home)
         async with contextlib.aclosing(Store(home.store)) as store:
             vault = cls(home, store, await Keys.open(store, home, begin_trail))
             async with contextlib.aclosing(Anchoring(vault.anchor, vault.chain, store)):
@@ -43,6 +44,15 @@ class Vault:
         self.unsealed = await self.store.read(self.secrets.unseal_all)
         if names := sorted(self.unsealed.values):
             self.store.defer(lambda db: self.chain.append(db, "unsealing", GATEWAY, purpose="scrubbing", secrets=names))
+
+
+def _check_not_lost(home: Home) -> None:
+    """A new store would quietly forget the password, the pins and the spent grants."""
+    if shows_records(home.anchor) and not (home.store.exists() and home.store.stat().st_size):
+        raise PcmcpError(
+            f"The store {home.store} is missing or empty, although it had records. Restore it from a backup, or "
+            f"move {home.anchor} aside to start afresh. Nothing was changed."
+        )
 
 
 def _anchor(home: Home, keys: Keys) -> Anchor:

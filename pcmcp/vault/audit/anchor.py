@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import logging
+import secrets
 from collections.abc import Callable
 from pathlib import Path
 
@@ -25,12 +26,20 @@ class Anchor:
 
     def begin(self) -> None:
         """Anchor a new store, unless an earlier one left evidence that it had records."""
-        if not self._path.exists() or self._path.read_bytes().startswith(b"0 "):
-            self.write(START)
+        if not shows_records(self._path):
+            write_private(self._path, self._sealed(START))
 
-    def write(self, link: Link) -> None:
-        text = f"{link.id} {link.mac.hex()}".encode()
-        write_private(self._path, b"%b %b\n" % (text, self._sign(text).hex().encode()))
+    def draft(self, link: Link) -> Path:
+        """The slow half of a move, which needs no lock."""
+        draft = self._path.with_name(f".{self._path.name}.{secrets.token_hex(4)}")
+        write_private(draft, self._sealed(link))
+        return draft
+
+    def publish(self, db: Db, draft: Path, link: Link) -> None:
+        """Under the store's lock, so that a slow process cannot undo the move of a faster one."""
+        current = self.read()
+        if isinstance(current, str) or current.id < link.id or anchor_fault(db, current):
+            draft.replace(self._path)
 
     def read(self) -> Link | str:
         """The anchored link, or what is wrong with the file."""
@@ -42,6 +51,18 @@ class Anchor:
             return "the anchor file was altered, or belongs to a store that has been replaced"
         number, _, mac = text.decode().partition(" ")
         return Link(int(number), bytes.fromhex(mac))
+
+    def _sealed(self, link: Link) -> bytes:
+        text = f"{link.id} {link.mac.hex()}".encode()
+        return b"%b %b\n" % (text, self._sign(text).hex().encode())
+
+
+def shows_records(anchor: Path) -> bool:
+    """Whether the store that it anchors had any. This needs no key."""
+    try:
+        return not anchor.read_bytes().startswith(b"0 ")
+    except OSError:
+        return False
 
 
 def anchor_fault(db: Db, anchored: Link | str) -> str | None:
@@ -65,13 +86,13 @@ class Anchoring:
         chain.on_growth = self._schedule
 
     async def aclose(self) -> None:
-        await self._work.wait()
-        if self._due:
-            self._due.cancel()
-            await self._advance()
+        while self._work:
+            await self._work.wait()
         self._chain.on_growth = lambda: None
         if self._due:
             self._due.cancel()
+        if self._due or self._store.has_backlog:
+            await self._advance()
 
     def _schedule(self) -> None:
         if self._due is None:
@@ -81,7 +102,12 @@ class Anchoring:
 
     async def _advance(self) -> None:
         try:
-            await asyncio.to_thread(self._anchor.write, await self._store.write(self._synced_head))
+            link = await self._store.write(self._synced_head)
+            draft = await asyncio.to_thread(self._anchor.draft, link)
+            try:
+                await self._store.write(lambda db: self._anchor.publish(db, draft, link), durable=False)
+            finally:
+                draft.unlink(missing_ok=True)
         except (PcmcpError, OSError) as error:
             log.warning("The audit anchor was not moved: %s", error)
             self._due = None
