@@ -1,0 +1,1 @@
+"""Every way out to the web, behind one address guard."""

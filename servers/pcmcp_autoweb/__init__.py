@@ -1,0 +1,1 @@
+"""The `autowebmcp` child: web sites and APIs as tools."""
