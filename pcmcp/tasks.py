@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -46,4 +47,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(main)
     import uvloop
 
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:  # libuv aborts if it is given a closed stream's number
+        pass
+    os.close(spare)
     return uvloop.run(main)

@@ -1,6 +1,8 @@
 """JSON-RPC messages to and from bytes. No I/O."""
 
+import codecs
 import json
+import math
 import re
 from typing import Any
 
@@ -103,6 +105,7 @@ def decode(data: bytes | Oversized) -> Message | Malformed:
     if isinstance(data, Oversized):
         reason = f"The message is larger than {limits.MESSAGE_BYTES >> 20} MiB. Send or ask for less at a time."
         return msgspec.structs.replace(_malformed(INVALID_REQUEST, reason, data.head, data.tail), too_large=True)
+    data = data.removeprefix(codecs.BOM_UTF8)  # PowerShell begins a pipe with one
     if b"\n" in data or b"\r" in data:
         # Raw members are copied into line-framed output, and in JSON a line break can only be white space.
         data = data.replace(b"\n", b" ").replace(b"\r", b" ")
@@ -114,7 +117,8 @@ def decode(data: bytes | Oversized) -> Message | Malformed:
         return _too_deep(data)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         return _diagnose(data, error)
-    if message.params and data.count(b"{") + data.count(b"[") > limits.NESTING and too_deep(message.params):
+    parsed = message.error if message.method is None else message.params
+    if parsed and data.count(b"{") + data.count(b"[") > limits.NESTING and too_deep(parsed):
         return _too_deep(data)
     if problem := _shape_problem(message):
         return _malformed(INVALID_REQUEST, f"Not a JSON-RPC 2.0 message: {problem}.", data, data)
@@ -124,7 +128,7 @@ def decode(data: bytes | Oversized) -> Message | Malformed:
 def mend(data: bytes) -> bytes | None:
     """Valid JSON for what servers get wrong: broken UTF-8, half an emoji, NaN. None if it is beyond that."""
     try:
-        value = json.loads(data.decode("utf-8-sig", "replace"), parse_constant=lambda _: None, strict=False)
+        value = _decode_leniently(data.decode("utf-8-sig", "replace"))
         return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False, allow_nan=False)).encode()
     except (ValueError, RecursionError):
         return None
@@ -148,7 +152,25 @@ def _parsed(raw: Raw) -> Any:
     try:
         return msgspec.json.decode(raw)
     except msgspec.ValidationError:  # a number beyond a double, which is still JSON
-        return json.loads(bytes(raw))
+        return _decode_leniently(bytes(raw).decode())
+    except RecursionError:
+        raise RpcError(INTERNAL_ERROR, "The server's answer nests too deeply to be read.") from None
+
+
+def _decode_leniently(text: str) -> Any:
+    """With null for any number that is beyond a double, or beyond the 4,300 digits that Python will read."""
+    return json.loads(text, parse_constant=_finite, parse_float=_finite, parse_int=_whole, strict=False)
+
+
+def _finite(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
+
+
+def _whole(text: str) -> int | None:
+    try:
+        return int(text)
+    except ValueError:
+        return None
 
 
 def _shape_problem(message: Message) -> str | None:

@@ -13,20 +13,18 @@ class LineBuffer:
 
     def feed(self, data: bytes) -> list[bytes | Oversized]:
         """The lines that `data` completes. Blank ones are left out."""
-        lines: list[bytes | Oversized] = []
-        start = 0
-        while (end := data.find(b"\n", start)) >= 0:
-            self._keep(data[start:end])
-            line = b"".join(self._parts)
-            if self._head is not None:
-                lines.append(Oversized(self._head, line))
-            elif line and not line.isspace():
-                lines.append(line)
-            self._parts, self._size, self._head = [], 0, None
-            start = end + 1
-        if start < len(data):
-            self._keep(data[start:])
-        return lines
+        if (end := data.find(b"\n")) < 0:
+            self._keep(data)
+            return []
+        self._keep(data[:end])
+        *whole, rest = data[end + 1 :].split(b"\n")
+        first = b"".join(self._parts)
+        lines = [first if self._head is None else Oversized(self._head, first)]
+        lines += [line if len(line) <= self._limit else self._ends([line]) for line in whole]
+        self._parts, self._size, self._head = [], 0, None
+        if rest:
+            self._keep(rest)
+        return [line for line in lines if isinstance(line, Oversized) or (line and not line.isspace())]
 
     def close(self) -> list[bytes | Oversized]:
         """The last line, if the stream ended without a line break."""
@@ -36,6 +34,10 @@ class LineBuffer:
         self._parts.append(part)
         self._size += len(part)
         if self._size > self._limit:
-            kept = b"".join(self._parts)
-            self._head = self._head or kept[: min(END_BYTES, self._limit)]
-            self._parts = [kept[-END_BYTES:]]
+            ends = self._ends(self._parts)
+            self._head, self._parts = self._head or ends.head, [ends.tail]
+
+    def _ends(self, parts: list[bytes]) -> Oversized:
+        head = b"".join(part[:END_BYTES] for part in parts[:END_BYTES])
+        tail = b"".join(part[-END_BYTES:] for part in parts[-END_BYTES:])
+        return Oversized(head[: min(END_BYTES, self._limit)], tail[-END_BYTES:])
