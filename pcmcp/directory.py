@@ -15,7 +15,11 @@ from pcmcp.store import Db
 from pcmcp.text import clipped
 from pcmcp.vault.audit.chain import GATEWAY
 from pcmcp.vault.vault import Vault
+from pcmcp.wire.eras import Era
 from pcmcp.wire.requester import Caller, Requester
+
+# How long a bare name that has an owner waits for a child that outranks it and has never been listed.
+_RIVAL_SECONDS = 2.0
 
 
 class Directory:
@@ -26,6 +30,7 @@ class Directory:
         self._catalogs: dict[str, Catalog] = {}
         self._shelves: dict[str, tuple[tuple[object, ...], Shelf]] = {}
         self._collisions: set[Collision] = set()
+        self._passed_over: set[Child] = set()
 
     def children(self, caller: Caller) -> list[Child]:
         return [child for child in self._roster.children.values() if child.serves(caller.name)]
@@ -60,9 +65,9 @@ class Directory:
     async def resolve(self, name: str, requester: Requester) -> tuple[Child, Entry]:
         """The tool that a name means, with its child running and freshly listed. Raises a Refusal if there is none."""
         caller, era = requester.caller, requester.era
+        await self._await_owner(name, caller, era)
         started: set[Child] = set()
         while True:
-            await self._roster.discover(self._rivals(name, caller), era)
             catalog = self.catalog(caller)
             entry = catalog.tools.routes.get(name)
             # A child's remembered list may be out of date, so a name that points to one starts it either way.
@@ -103,19 +108,27 @@ class Directory:
             self._collisions.update(new)
             self._vault.store.defer(record)
 
-    def _rivals(self, name: str, caller: Caller) -> list[Child]:
-        """The unlisted children that could turn out to own a name."""
-        unlisted = [child for child in self.children(caller) if child.listing is None]
-        catalog = self.catalog(caller)
-        if not unlisted or origin_named(name, catalog.offers.keys()):
-            return []
-        entry = catalog.tools.routes.get(name)
-        return [child for child in unlisted if entry is None or child.rank < self._roster.children[entry.origin].rank]
+    async def _await_owner(self, name: str, caller: Caller, era: Era) -> None:
+        """Wait for the unlisted children that could turn out to own a bare name."""
+        while unlisted := [child for child in self.children(caller) if child.is_unlisted]:
+            catalog = self.catalog(caller)
+            if origin_named(name, catalog.offers.keys()):
+                return
+            if entry := catalog.tools.routes.get(name):
+                if not self._roster.notices.has_listed:  # else the name means what the list said
+                    rank = self._roster.children[entry.origin].rank
+                    rivals = [child for child in unlisted if child.rank < rank and not child.was_silent]
+                    await self._roster.discover(set(rivals) - self._passed_over, era, _RIVAL_SECONDS)
+                    self._passed_over.update(rivals)
+                return
+            if not (waits := self._roster.first_lists(unlisted, era)):
+                return
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
 
     def _not_found(self, name: str, caller: Caller) -> Refusal:
         candidates = self.catalog(caller).candidates(name)
         advice = "Call one of `candidates`, or list the tools." if candidates else "List the tools to see their names."
-        if down := [child.origin for child in self.children(caller) if child.listing is None]:
+        if down := [child.origin for child in self.children(caller) if child.is_unlisted]:
             command = self._vault.home.command("status")
             advice += f" These servers are not running: {', '.join(down)}. The person can run: {command}"
         shown = clipped(self._vault.unsealed.scrubber.text(name), 100)

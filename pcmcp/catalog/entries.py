@@ -14,7 +14,7 @@ from pcmcp.catalog.schemas import host_safe
 from pcmcp.catalog.validation import compile_check
 from pcmcp.config.model import Policy, Tier
 from pcmcp.text import clipped
-from pcmcp.wire.jsonrpc import Json, too_deep
+from pcmcp.wire.jsonrpc import Json
 
 _NAME_LENGTH = 512
 
@@ -79,12 +79,12 @@ def by_name(tools: Iterable[Any]) -> dict[str, Json]:
 def shelve(origin: str, tools: list[Any], policy: Policy, manifest: Manifest, pins: Pins) -> Shelf:
     shelf, named = Shelf(), by_name(tools)
     if unnamed := len(tools) - len(named):
-        shelf.problems.append(f"{unnamed} of its tools were left out, for a missing, overlong or repeated name")
+        shelf.problems.append(
+            f"{unnamed} of its tools were left out, for a missing, overlong or repeated name, or too deep a definition"
+        )
     for name, offered in named.items():
         approved = pins.tools.get(name, offered)
         try:
-            if too_deep(offered) or too_deep(approved):
-                raise ValueError("it nests too deeply")
             served = host_safe(approved)
         except ValueError as error:
             shelf.problems.append(f"its tool {clipped(name, 80)} was left out: {error}")

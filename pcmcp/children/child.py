@@ -89,6 +89,16 @@ class Child(ABC):
     def state(self) -> State:
         return "running"
 
+    @property
+    def is_unlisted(self) -> bool:
+        """Whether nothing is known of its tools, so that no call could lead to it."""
+        return self.listing is None or (not self.listing.tools and "tools" in self.listing.problems)
+
+    @property
+    def was_silent(self) -> bool:
+        """Whether it was last waited for in vain."""
+        return False
+
     def is_ready(self, era: Era) -> bool:
         return True
 

@@ -35,6 +35,15 @@ def remember(db: Db, origin: str, launch: str, memory: Memory) -> None:
     )
 
 
+def bring_forward(db: Db, origin: str, launch: str) -> None:
+    """Make this the launch whose listing `latest_listings` gives, and so the one that the operator reviews."""
+    db.execute(
+        "UPDATE listings SET updated = ?3 WHERE origin = ?1 AND launch = ?2 "
+        "AND updated < (SELECT max(updated) FROM listings WHERE origin = ?1)",
+        (origin, launch, time.time()),
+    )
+
+
 def latest_listings(db: Db) -> dict[str, Listing]:
     rows = db.execute("SELECT origin, listing, max(updated) FROM listings WHERE listing IS NOT NULL GROUP BY origin")
     return {origin: msgspec.json.decode(listing, type=Listing) for origin, listing, _ in rows}

@@ -10,7 +10,8 @@ from pcmcp import limits
 from pcmcp.catalog.entries import by_name
 from pcmcp.catalog.pins import Pins, pinned
 from pcmcp.children.child import Child, Listing
-from pcmcp.children.memory import Memory, change_pins, pins_of, recall, remember
+from pcmcp.children.dialing import SILENT
+from pcmcp.children.memory import Memory, bring_forward, change_pins, pins_of, recall, remember
 from pcmcp.children.notices import Notices
 from pcmcp.children.supervised import SupervisedChild
 from pcmcp.config.model import Command, Launch, Remote, Server, Unresolved
@@ -26,7 +27,7 @@ from pcmcp.wire.jsonrpc import Json
 from pcmcp.wire.requester import Requester
 from pcmcp.wire.valve import Valve
 
-# A child that failed last time is tried again, but gets only a moment to make the first list.
+# A child that was silent last time is tried again, but gets only a moment to make the first list.
 _SECOND_CHANCE_SECONDS = 2.0
 
 
@@ -77,12 +78,16 @@ class Roster:
 
     async def discover(self, children: Iterable[Child], era: Era, seconds: float | None = None) -> None:
         """Wait for those that have never been listed. Each is waited for once, so a silent one delays little."""
-        unknown = [child for child in children if child.listing is None]
+        if waits := self.first_lists(children, era):
+            await asyncio.wait(waits, timeout=seconds)
+
+    def first_lists(self, children: Iterable[Child], era: Era) -> list[asyncio.Task[None]]:
+        """Start those that have never been listed, and return the waits for them that are not over."""
+        unknown = [child for child in children if child.is_unlisted]
         for child in unknown:
             if child not in self._first_lists:
                 self._first_lists[child] = self._work.spawn(self._await_first_list(child, era))
-        if waits := [wait for child in unknown if not (wait := self._first_lists[child]).done()]:
-            await asyncio.wait(waits, timeout=seconds)
+        return [wait for child in unknown if not (wait := self._first_lists[child]).done()]
 
     async def aclose(self) -> None:
         await self._work.close()
@@ -125,6 +130,7 @@ class Roster:
         def save(db: Db) -> Pins:
             if recall(db, origin, key) != Memory(listing):
                 remember(db, origin, key, Memory(listing))
+            bring_forward(db, origin, key)
             return change_pins(db, origin, pin)
 
         self.version += 1  # now as well, so that a change is quarantined even if the write fails
@@ -145,6 +151,8 @@ class Roster:
             lambda db: (recall(db, origin, key), pins_of(db, origin))
         )
         child.listing, child.problem = memory
+        if child.listing:
+            self._vault.store.defer(lambda db: bring_forward(db, origin, key))
         if isinstance(server.launch, Unresolved):
             child.problem = server.launch.problem.rstrip(".")
         return child
@@ -166,10 +174,10 @@ class Roster:
             self._work.spawn(_start(successor, child.last_era))
 
     async def _await_first_list(self, child: Child, era: Era) -> None:
-        patience = _SECOND_CHANCE_SECONDS if child.problem else limits.FIRST_LIST_SECONDS
+        patience = _SECOND_CHANCE_SECONDS if child.was_silent else limits.FIRST_LIST_SECONDS
         _, late = await asyncio.wait([self._work.spawn(_start(child, era))], timeout=patience)
         if late and isinstance(child, SupervisedChild):
-            self._remember_failure(child, child.problem or f"it did not list its tools within {patience:g} s")
+            self._remember_failure(child, child.problem if child.was_silent else f"{SILENT} in {patience:g} s")
 
     def _remember_failure(self, child: SupervisedChild, problem: str | None) -> None:
         key, memory = self._key(child.launch), Memory(child.listing, problem)

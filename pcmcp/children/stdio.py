@@ -4,13 +4,16 @@ import asyncio
 import contextlib
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from pcmcp import limits
 from pcmcp.children.log import ChildLog
+from pcmcp.children.pacing import PacedLines
+from pcmcp.children.stillness import until_stuck
 from pcmcp.children.transport import Broken, Receiver
 from pcmcp.config.model import Command
 from pcmcp.wire import jsonrpc
-from pcmcp.wire.jsonrpc import Json, RequestId
+from pcmcp.wire.jsonrpc import Json, Oversized, RequestId
 from pcmcp.wire.lines import LineBuffer
 from pcmcp.wire.valve import Valve
 
@@ -19,10 +22,11 @@ if sys.platform == "win32":
 else:
     from pcmcp.children.posix import ProcessTree
 
-_STDIN, _STDOUT = 0, 1
+_STDIN, _STDOUT, _STDERR = 0, 1, 2
 _LOG_LINE_BYTES = 1024 * 1024
 _EXIT_SECONDS = 1.0
 _LAST_OUTPUT_SECONDS = 0.2
+_LAST_OUTPUT_WAITS = 25
 
 
 class StdioTransport(asyncio.SubprocessProtocol):
@@ -35,11 +39,11 @@ class StdioTransport(asyncio.SubprocessProtocol):
         self._tree = ProcessTree()
         self._process: asyncio.SubprocessTransport | None = None
         self._stdin: Any = None
-        self._stdout: Any = None
-        self._messages = LineBuffer()
-        self._diagnostics = LineBuffer(_LOG_LINE_BYTES)
+        self._messages = PacedLines(LineBuffer(), self._deliver)
+        self._diagnostics = PacedLines(LineBuffer(_LOG_LINE_BYTES), log.write)
+        self._started = asyncio.Event()
         self._exited = asyncio.Event()
-        self._gone = False
+        self._has_spoken = self._gone = False
 
     async def open(self, receiver: Receiver) -> None:
         self._receiver = receiver
@@ -47,19 +51,34 @@ class StdioTransport(asyncio.SubprocessProtocol):
             self._process = await self._tree.spawn(self._launch, lambda: self)
         except (OSError, ValueError) as error:
             raise Broken(self._why_not_started(error), undelivered=True) from error
-        self._stdin, self._stdout = (self._process.get_pipe_transport(fd) for fd in (_STDIN, _STDOUT))
-        self._valve.followers.add(self._follow_valve)
+        self._stdin = self._process.get_pipe_transport(_STDIN)
+        for fd, lines in ((_STDOUT, self._messages), (_STDERR, self._diagnostics)):
+            lines.attach(cast(asyncio.ReadTransport, self._process.get_pipe_transport(fd)))
+        self._valve.follow(self._follow_valve)
+        self._started.set()
+
+    async def until_stuck(self, seconds: float) -> None:
+        await self._started.wait()
+        assert self._process
+        await until_stuck(self._process.get_pid(), seconds)
 
     def send(self, message: Json) -> None:
         if self._stdin is None or self._stdin.is_closing():
-            raise Broken(self._why_gone(), undelivered=True)
+            self._report_soon()  # it may have closed only its input, which nothing else would report
+            if not self._has_spoken:
+                return  # it fell at the start, and the report will give its last words
+            error = Broken(self._how_gone(), undelivered=True)
+            self._receiver.lose(error)
+            raise error
+        if self._stdin.get_write_buffer_size() > limits.MESSAGE_BYTES:
+            raise Broken("it is not reading its input", undelivered=True)
         self._stdin.write(jsonrpc.encode(message) + b"\n")
 
     def abandon(self, request_id: RequestId) -> None:
         self.send(jsonrpc.notification("notifications/cancelled", {"requestId": request_id}))
 
     async def close(self) -> None:
-        self._valve.followers.discard(self._follow_valve)
+        self._valve.unfollow(self._follow_valve)
         try:
             if self._stdin:
                 self._stdin.close()
@@ -69,16 +88,13 @@ class StdioTransport(asyncio.SubprocessProtocol):
             await self._tree.end()
             if self._process:
                 self._process.close()
+            self._diagnostics.close()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == _STDOUT:
-            for line in self._messages.feed(data):
-                self._receiver.receive(line)
-        else:
-            self._log.write(self._diagnostics.feed(data))
+        (self._messages if fd == _STDOUT else self._diagnostics).feed(data)
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        if fd == _STDOUT:
+        if fd == _STDOUT or exc:
             self._report_soon()
 
     def process_exited(self) -> None:
@@ -88,35 +104,43 @@ class StdioTransport(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._report()
 
-    def _report_soon(self) -> None:
-        # Its last output may still be in a pipe, and a grandchild may hold that pipe open for ever.
-        asyncio.get_running_loop().call_later(_LAST_OUTPUT_SECONDS, self._report)
+    def _deliver(self, lines: list[bytes | Oversized]) -> None:
+        noise: list[bytes | Oversized] = []
+        for line in lines:
+            if isinstance(line, bytes) and b"{" not in line:
+                noise.append(line)
+            elif not self._gone:
+                self._has_spoken = True
+                self._receiver.receive(line)
+        if noise:
+            self._log.write(noise)
 
-    def _report(self) -> None:
+    def _report_soon(self, waits: int = _LAST_OUTPUT_WAITS) -> None:
+        # Its last output may still be in a pipe, and a grandchild may hold that pipe open, or fill it, for ever.
+        asyncio.get_running_loop().call_later(_LAST_OUTPUT_SECONDS, self._report, waits)
+
+    def _report(self, waits: int = _LAST_OUTPUT_WAITS) -> None:
         if self._gone:
-            return None
+            return
         if not self._valve.is_open:
-            return self._report_soon()
-        self._gone = True
-        self.pipe_data_received(_STDOUT, b"\n")
-        self._log.write(self._diagnostics.close())
-        return self._receiver.lose(Broken(self._why_gone()))
+            self._report_soon(waits)
+        elif waits and (self._messages.is_behind or self._diagnostics.is_behind):
+            self._report_soon(waits - 1)
+        else:
+            self._messages.close()
+            self._diagnostics.close()
+            self._gone = True
+            words = self._log.last_words()
+            self._receiver.lose(Broken(self._how_gone() + (f", after saying: {words}" if words else "")))
 
     def _follow_valve(self, is_open: bool) -> None:
-        if not self._stdout.is_closing():
-            (self._stdout.resume_reading if is_open else self._stdout.pause_reading)()
+        self._messages.hold(not is_open)
 
-    def _why_gone(self) -> str:
+    def _how_gone(self) -> str:
         code = self._process.get_returncode() if self._process else None
-        how = (
-            "closed its pipes"
-            if code is None
-            else f"was ended by signal {-code}"
-            if code < 0
-            else f"exited with code {code}"
-        )
-        words = self._log.last_words()
-        return f"it {how}" + (f", after saying: {words}" if words else "")
+        if code is None:
+            return "it closed its pipes"
+        return f"it was ended by signal {-code}" if code < 0 else f"it exited with code {code}"
 
     def _why_not_started(self, error: OSError | ValueError) -> str:
         command, cwd = self._launch.command, self._launch.cwd

@@ -2,12 +2,8 @@
 
 import asyncio
 import contextlib
-import os
 import time
-from collections.abc import Awaitable, Iterator
-from pathlib import Path
-from typing import Any, Literal, TypeVar
-from urllib.parse import unquote
+from typing import Any, Literal
 
 import msgspec
 
@@ -15,24 +11,23 @@ from pcmcp import limits
 from pcmcp.catalog.manifests import manifest_for
 from pcmcp.children.child import CHANGED_LISTS, Child, Listing, State, Surroundings
 from pcmcp.children.connection import LISTS, Connection
-from pcmcp.children.environment import LINEAGE, child_environment
+from pcmcp.children.dialing import SILENT, dial
+from pcmcp.children.folders import folders_of
 from pcmcp.children.link import Link
+from pcmcp.children.listing import fetch_lists
 from pcmcp.children.log import ChildLog
-from pcmcp.children.stdio import StdioTransport
-from pcmcp.children.transport import Broken, Transport
-from pcmcp.config.model import Command, Remote, Server, Unresolved
+from pcmcp.children.transport import Broken
+from pcmcp.config.model import Command, Server, Unresolved
 from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.tasks import Tasks
 from pcmcp.wire.eras import Era
 from pcmcp.wire.jsonrpc import Json, Result, member
 from pcmcp.wire.requester import Requester
 
-T = TypeVar("T")
-
 # Seconds before the next start, by failures in a row. A call waits out a short pause and is refused in a long one.
 _BACK_OFF = (0, 0, 0.5, 1, 2, 4, 8, 16, 30)
 _WAITED_OUT_SECONDS = 1.0
-_SIDE_LIST_SECONDS = 5.0
+_REFRESH_SECONDS = 2.0  # then a busy child's last list is served, and the host is told if the new one differs
 
 
 class SupervisedChild(Child):
@@ -44,7 +39,7 @@ class SupervisedChild(Child):
         self.log = ChildLog(surroundings.home.logs, origin, surroundings.scrub_text)
         self.watched: set[str] = set()
         if isinstance(launch, Command):
-            self.folders = _folders(launch)
+            self.folders = folders_of(launch)
         # Usually one. A child that speaks both eras gets one for each era of host, as it can do things
         # in each that it cannot in the other.
         self._connections: dict[Era, Connection] = {}
@@ -64,6 +59,10 @@ class SupervisedChild(Child):
         if self._connections:
             return "running"
         return "starting" if self._starting else "failed" if self.problem else "idle"
+
+    @property
+    def was_silent(self) -> bool:
+        return self.problem is not None and self.problem.startswith(SILENT)
 
     def is_ready(self, era: Era) -> bool:
         return self._spoken(era) in self._connections
@@ -90,7 +89,8 @@ class SupervisedChild(Child):
             raise self._no_answer(error) from None
 
     async def refresh(self, *lists: str) -> None:
-        await self._relist(lists, None)
+        if self._connections:
+            await asyncio.wait([self._work.spawn(self._relist(lists, None))], timeout=_REFRESH_SECONDS)
 
     async def watch(self, uri: str, era: Era) -> None:
         connection = await self._connection(era)
@@ -133,10 +133,8 @@ class SupervisedChild(Child):
                 self._note_failure(str(error))
 
     def given_roots(self, answer: Result) -> None:
-        roots = member(answer, "roots")
-        uris = [root.get("uri") for root in roots if isinstance(root, dict)] if isinstance(roots, list) else []
         if isinstance(self.launch, Command):
-            self.folders = list(dict.fromkeys([*_folders(self.launch), *filter(None, map(_local_folder, uris))]))
+            self.folders = folders_of(self.launch, member(answer, "roots"))
 
     def input_schema(self, tool: Any) -> Any:
         tools = self.listing.tools if self.listing else ()
@@ -176,7 +174,7 @@ class SupervisedChild(Child):
                 await self._start(era)
             return None
         except (Broken, RpcError, PcmcpError, TimeoutError) as error:
-            silent = f"it gave no answer in {limits.START_SECONDS:g} s"
+            silent = f"{SILENT} in {limits.START_SECONDS:g} s"
             self._note_failure(
                 f"it refused the handshake: {error}" if isinstance(error, RpcError) else str(error) or silent
             )
@@ -201,7 +199,7 @@ class SupervisedChild(Child):
                 base = Listing(
                     capabilities=connection.capabilities, instructions=connection.instructions, only_era=only_era
                 )
-                await self._adopt(await self._fetch(connection, tuple(LISTS), base))
+                await self._adopt(await fetch_lists(connection, tuple(LISTS), base, known))
                 self.problem = None
                 for uri in list(self.watched):
                     with contextlib.suppress(RpcError):
@@ -218,52 +216,11 @@ class SupervisedChild(Child):
         if isinstance(self.launch, Unresolved):
             raise PcmcpError(self.launch.problem)
         launch = await self.surroundings.unseal(self.origin, self.launch)
-        failures: list[Broken | RpcError] = []
-        for transport, greeting in self._ways_to_connect(launch, era):
-            connection = Connection(transport, self)
-            try:
-                await connection.open(greeting, or_other=launch.protocol == "auto")
-                return connection
-            except (Broken, RpcError) as error:
-                self._closing.spawn(connection.close())
-                failures.append(error)
-                if isinstance(error, Broken) and error.undelivered:
-                    break
-            except asyncio.CancelledError:
-                self._closing.spawn(connection.close())
-                raise
-        raise failures[0]
-
-    def _ways_to_connect(self, launch: Command | Remote, era: Era) -> Iterator[tuple[Transport, Era]]:
-        # Some legacy servers exit on the modern probe, so they are tried again without it.
-        greetings: list[Era] = [era, "legacy"] if era == "modern" and launch.protocol == "auto" else [era]
-        valve = self.surroundings.valve
-        if isinstance(launch, Command):
-            env = child_environment(os.environ, launch.env) | {LINEAGE: self.surroundings.lineage}
-            yield from (
-                (StdioTransport(msgspec.structs.replace(launch, env=env), self.log, valve), g) for g in greetings
-            )
-            return
-        from pcmcp.children.http import SseTransport, StreamableTransport
-
-        if launch.transport != "sse":
-            yield from ((StreamableTransport(launch, valve), greeting) for greeting in greetings)
-        if launch.transport != "http":
-            yield SseTransport(launch, valve), era if launch.protocol != "auto" else "legacy"
+        if self.was_silent and isinstance(launch, Command) and launch.protocol == "auto" and not self.listing:
+            era = "legacy"  # the modern probe hangs some servers, and one that is only modern will say so
+        return await dial(launch, era, self, self._closing)
 
     # Listing
-
-    async def _fetch(self, connection: Connection, names: tuple[str, ...], base: Listing) -> Listing:
-        async def fetch(name: str) -> tuple[list[Any], str | None]:
-            try:  # a server that never lists its resources still has tools worth serving
-                return await connection.fetch(name, limits.START_SECONDS if name == "tools" else _SIDE_LIST_SECONDS)
-            except TimeoutError:
-                return getattr(self.listing, name, []), f"it did not list its {name} in time"
-
-        found = dict(zip(names, await _all([fetch(name) for name in names]), strict=True))
-        problems = {name: text for name, text in base.problems.items() if name not in names}
-        problems |= {name: problem for name, (_, problem) in found.items() if problem}
-        return msgspec.structs.replace(base, problems=problems, **{name: items for name, (items, _) in found.items()})
 
     async def _relist(self, names: tuple[str, ...], announced: str | None) -> None:
         async with self._relisting:
@@ -271,7 +228,7 @@ class SupervisedChild(Child):
             connection = self._connections.get(self._spoken(self._last_user.era if self._last_user else self.last_era))
             if (connection := connection or next(iter(self._connections.values()), None)) and self.listing:
                 with contextlib.suppress(Broken):
-                    await self._adopt(await self._fetch(connection, names, self.listing), announced)
+                    await self._adopt(await fetch_lists(connection, names, self.listing, self.listing), announced)
 
     async def _adopt(self, listing: Listing, announced: str | None = None) -> None:
         before, self.listing = self.listing, listing
@@ -319,25 +276,3 @@ class SupervisedChild(Child):
             "child_unavailable",
             f"{self.origin} did not answer: {reason}. {'Nothing ran.' if error.undelivered else doubt}",
         )
-
-
-async def _all(work: list[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but raises only once all have ended, so that none is left running."""
-    outcomes = await asyncio.gather(*work, return_exceptions=True)
-    for outcome in outcomes:
-        if isinstance(outcome, BaseException):
-            raise outcome
-    return outcomes  # type: ignore[return-value]
-
-
-def _folders(launch: Command) -> list[str]:
-    cwd = Path(launch.cwd or ".").absolute()
-    named = (cwd / arg.rpartition("=")[2] for arg in launch.args)
-    return list(dict.fromkeys([str(cwd), *(str(path) for path in named if os.path.isdir(path))]))  # noqa: PTH112
-
-
-def _local_folder(uri: Any) -> str | None:
-    if not isinstance(uri, str) or not uri.startswith("file://"):
-        return None
-    path = unquote(uri.removeprefix("file://").removeprefix("localhost"))
-    return path.lstrip("/") if os.name == "nt" else path
