@@ -1,8 +1,12 @@
 """How a running gateway and the commands beside it learn about each other, through the store."""
 
+import asyncio
 import os
 import secrets
+import socket
+import sys
 import time
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -10,6 +14,9 @@ from msgspec import Struct
 from pcmcp.config.edits import HeldEdit
 from pcmcp.store import Db, Store, touch
 
+ROLL_CALL = "roll_call"
+
+_ANSWER_SECONDS = 3.0
 _HEARTBEAT_SECONDS = 10.0
 _PRESUMED_GONE_SECONDS = 3 * _HEARTBEAT_SECONDS
 
@@ -21,6 +28,8 @@ class Report(Struct, frozen=True):
     held: tuple[HeldEdit, ...]
     running: tuple[str, ...]
     """The origins of the children that it has started."""
+    roll_call: int = 0
+    """The last one that it has answered."""
 
     @property
     def is_this_process(self) -> bool:
@@ -29,7 +38,7 @@ class Report(Struct, frozen=True):
 
 class Presence:
     def __init__(self, store: Store) -> None:
-        self.id = f"{os.getpid()}-{secrets.token_hex(4)}"
+        self.id = f"{_machine()}/{os.getpid()}-{secrets.token_hex(4)}"
         self._store = store
         self._last: Report | None = None
         self._sent_at = 0.0
@@ -58,9 +67,40 @@ class Presence:
 
 def running_gateways(db: Db) -> dict[str, Report]:
     rows = db.execute("SELECT id, report FROM gateways WHERE seen > ?", (time.time() - _PRESUMED_GONE_SECONDS,))
-    return {gateway: msgspec.json.decode(report, type=Report) for gateway, report in rows}
+    reports = {gateway: msgspec.json.decode(report, type=Report) for gateway, report in rows}
+    return {gateway: report for gateway, report in reports.items() if not _has_died(gateway, report.pid)}
+
+
+async def call_the_roll(store: Store) -> dict[str, Report]:
+    """The reports of the running gateways, once each has taken in all that was saved before now."""
+    if not await store.read(running_gateways):
+        return {}
+    await store.write(lambda db: touch(db, ROLL_CALL), durable=False)
+    number, deadline = (await store.revisions())[ROLL_CALL], time.monotonic() + _ANSWER_SECONDS
+    while True:
+        reports = await store.read(running_gateways)
+        if all(report.roll_call >= number for report in reports.values()) or time.monotonic() > deadline:
+            return reports
+        await asyncio.sleep(0.02)
 
 
 def trust_edit(db: Db, gateway: str, edit: HeldEdit) -> None:
     db.execute("INSERT OR IGNORE INTO trusted_edits VALUES (?, ?)", (gateway, edit.digest))
     touch(db, "trust")
+
+
+def _has_died(gateway: str, pid: int) -> bool:
+    """Hosts often kill their gateway, which then cannot say that it has left."""
+    if sys.platform == "win32" or not gateway.startswith(f"{_machine()}/"):  # there, only its silence tells
+        return False
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def _machine() -> str:
+    """Where a process id means something. A container has its own."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{socket.gethostname()} {namespace.stat().st_ino if namespace.exists() else ''}"

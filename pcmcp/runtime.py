@@ -126,10 +126,10 @@ class Runtime:
 
     async def _watch_changes(self) -> None:
         while True:
-            await asyncio.sleep(POLL_SECONDS)
             with contextlib.suppress(PcmcpError):  # the next call meets the same fault, and reports it
                 await self.catch_up()
                 await self._report()
+            await asyncio.sleep(POLL_SECONDS)
 
     async def _try_update(self) -> str | None:
         async with self._updating:

@@ -1,6 +1,5 @@
 """`pcmcp trust`: held config edits, and what servers have changed about themselves."""
 
-import asyncio
 import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,14 +14,13 @@ from pcmcp.children.memory import change_pins, latest_listings, pins_of
 from pcmcp.cli.authority import Operator, password_option
 from pcmcp.cli.command import NAME, Command, open_vault
 from pcmcp.config.edits import HeldEdit
-from pcmcp.presence import running_gateways, trust_edit
-from pcmcp.runtime import POLL_SECONDS
+from pcmcp.errors import PcmcpError
+from pcmcp.presence import Report, call_the_roll, trust_edit
 from pcmcp.store import Db
 from pcmcp.text import harmless, shown
 from pcmcp.vault.audit.chain import OPERATOR, Chain
 
 _HEADINGS = {"added": "is new", "prose": "has new text", "structure": "has changed, and is quarantined"}
-_APPLY_POLLS = 40
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,8 @@ class _Review:
 async def trust(server: str | None, dry_run: bool, password_stdin: bool) -> None:
     """Show held config edits and changed tools, and accept them."""
     async with open_vault() as vault:
-        if await vault.store.read(running_gateways):
-            await asyncio.sleep(2 * POLL_SECONDS)  # for them to notice an edit that has just been saved
-        review = await vault.store.read(lambda db: _gather(db, server))
+        gateways = await call_the_roll(vault.store)
+        review = await vault.store.read(lambda db: _gather(db, gateways, server))
         if not (review.edits or review.servers):
             return click.echo("Nothing is waiting to be trusted.")
         click.echo("\n".join(harmless(line) for line in _lines(review)))
@@ -50,25 +47,26 @@ async def trust(server: str | None, dry_run: bool, password_stdin: bool) -> None
             return None
         await Operator(vault, password_stdin).confirm("Trust all of this?")
         await vault.store.write(lambda db: _accept(db, vault.chain, review))
-        for _ in range(_APPLY_POLLS):
-            if not any(edit in review.edits for edit in await vault.store.read(_held_edits)):
-                break
-            await asyncio.sleep(POLL_SECONDS / 5)
+        subjects = {edit.subject for _, edit in review.edits}
+        held = {edit.subject for _, edit in _held_edits(await call_the_roll(vault.store))}
+        if again := sorted(subjects & held):
+            raise PcmcpError(f"An edit to {', '.join(again)} is still held. Run this again to see how it stands now.")
     return click.echo("Trusted.")
 
 
-def _held_edits(db: Db) -> list[tuple[str, HeldEdit]]:
-    return [(gateway, edit) for gateway, report in running_gateways(db).items() for edit in report.held]
+def _held_edits(gateways: dict[str, Report]) -> list[tuple[str, HeldEdit]]:
+    return [(gateway, edit) for gateway, report in gateways.items() for edit in report.held]
 
 
-def _gather(db: Db, only: str | None) -> _Review:
+def _gather(db: Db, gateways: dict[str, Report], only: str | None) -> _Review:
     servers = {
         origin: (listing, found)
         for origin, listing in latest_listings(db).items()
         if only in (None, origin)
         and (found := list(changes(pins_of(db, origin), by_name(listing.tools), listing.instructions)))
     }
-    return _Review([(gateway, edit) for gateway, edit in _held_edits(db) if only in (None, edit.subject)], servers)
+    edits = [(gateway, edit) for gateway, edit in _held_edits(gateways) if only in (None, edit.subject)]
+    return _Review(edits, servers)
 
 
 def _lines(review: _Review) -> Iterator[str]:
