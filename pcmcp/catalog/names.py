@@ -73,12 +73,9 @@ def merge(claims: Sequence[C], origins: Collection[str], *, for_tools: bool) -> 
             space.routes[final[index]] = claim
         space.listed[final[index]] = claim
 
-    for label, claim in zip(labels, claims, strict=True):
-        for alias in (
-            label,
-            f"{claim.origin}__{claim.name}",
-            *(claim.origin + sep + claim.wanted for sep in ("__", ":")),
-        ):
+    for index, claim in enumerate(claims):
+        names = dict.fromkeys((claim.name, claim.wanted, final[index]))
+        for alias in (labels[index], *(claim.origin + sep + name for name in names for sep in ("__", ":"))):
             if not _imitates(alias, claim.origin, prefixes):
                 space.routes.setdefault(alias, claim)
     if for_tools and FIND in space.routes:
@@ -97,7 +94,7 @@ def origin_named(name: str, origins: Collection[str]) -> str | None:
 
 def _prefixes(origins: Collection[str]) -> dict[str, str]:
     """The origin that each prefix stands for, as it is written or as a list has to spell it."""
-    return {_spelt_safely(origin): origin for origin in origins} | {origin: origin for origin in origins}
+    return {_spelt_safely(origin): origin for origin in sorted(origins)} | {origin: origin for origin in origins}
 
 
 def _imitates(name: str, origin: str, prefixes: Mapping[str, str]) -> bool:
@@ -109,9 +106,8 @@ def _owners(claims: Sequence[C], prefixes: Mapping[str, str], reserved: Collecti
     """Who has each bare name. None has one that would pass for the gateway's, or for another child's."""
     owners: dict[str, C] = {}
     for claim in claims:
-        if (claim.wanted not in reserved or _id(claim) == f"uimcp:{FIND}") and not _imitates(
-            claim.wanted, claim.origin, prefixes
-        ):
+        is_free = claim.wanted not in reserved or _id(claim) == f"uimcp:{FIND}"
+        if is_free and not _imitates(claim.wanted, claim.origin, prefixes):
             owner = owners.setdefault(claim.wanted, claim)
             if owner.origin == claim.origin and owner.name == owner.wanted != claim.name:
                 owners[claim.wanted] = claim  # within one child, the operator's `rename` wins
@@ -132,7 +128,7 @@ def _rewritten(label: str, claim: Claim, taken: Collection[str], prefixes: Mappi
 
 def _spelt_safely(text: str) -> str:
     name = re.sub(r"[^A-Za-z0-9_-]", "_", _unaccented(text))
-    return name if name[:1].isalpha() else f"t_{name}"
+    return name if name[:1].isalpha() else f"t_{name.lstrip('_')}"
 
 
 def _unaccented(text: str) -> str:
