@@ -1,6 +1,7 @@
 """The gateway, for a Python program."""
 
 import contextlib
+import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -54,10 +55,8 @@ class Gateway:
     async def invoke(self, name: str, args: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Call a tool and return its MCP result. A refusal, or a child's protocol error, is a result with `isError`."""
         try:
-            arguments = _as_sent({} if args is None else args)
-            return jsonrpc.plain(
-                await self._serve("tools/call", {"name": INVOKE, "arguments": {"name": name, "args": arguments}})
-            )
+            call = _as_sent({"name": name, "args": dict(args) if isinstance(args, Mapping) else args})
+            return jsonrpc.plain(await self._serve("tools/call", {"name": INVOKE, "arguments": call}))
         except (Refusal, RpcError) as error:
             return {**text_result(jsonrpc.encode(error.body()).decode()), "isError": True}
 
@@ -67,12 +66,12 @@ class Gateway:
         return await self._runtime.service.serve(method, params, Requester(self._caller))
 
 
-def _as_sent(args: Mapping[str, Any]) -> Any:
+def _as_sent(call: jsonrpc.Json) -> Any:
     """A copy in JSON's own types, so that the gate sees what the child will, and the program cannot change it after."""
     try:
-        return jsonrpc.copied(dict(args) if isinstance(args, Mapping) else args)
+        return json.loads(json.dumps(call, ensure_ascii=False, allow_nan=False).encode().decode())
     except (TypeError, ValueError, RecursionError) as error:
-        raise Refusal("invalid_arguments", f"The arguments are not JSON ({type(error).__name__}).") from error
+        raise Refusal("invalid_arguments", f"The call cannot be written as JSON: {error}.") from error
 
 
 def _path(given: PathLike | None) -> Path | None:

@@ -35,16 +35,18 @@ class InlineChild(Child):
 
     @classmethod
     def described_by(cls, descriptor: ChildDescriptor, surroundings: Surroundings) -> "InlineChild":
-        try:
-            keys = ("allow", "requires", "precedence", "effects", "destructive_labels")
-            policy = msgspec.convert({key: getattr(descriptor, key) for key in keys}, Policy)
-        except msgspec.ValidationError as error:
-            raise PcmcpError(f"The descriptor of {descriptor.origin!r} is invalid: {error}.") from error
 
         def invoke(name: str, arguments: Json, _: Requester) -> Awaitable[Mapping[str, Any] | str]:
             return descriptor.invoker(name, arguments)
 
-        return cls(descriptor.origin, policy, Manifest(), descriptor.tools, invoke, surroundings)
+        try:
+            keys = ("allow", "requires", "precedence", "effects", "destructive_labels")
+            policy = msgspec.convert({key: getattr(descriptor, key) for key in keys}, Policy)
+            if not all(isinstance(tool, Mapping) and tool.get("name") for tool in descriptor.tools):
+                raise ValueError("each of its `tools` must be a mapping with a `name`")
+            return cls(descriptor.origin, policy, Manifest(), descriptor.tools, invoke, surroundings)
+        except (msgspec.ValidationError, TypeError, ValueError) as error:
+            raise PcmcpError(f"The descriptor of {descriptor.origin!r} is invalid: {error}.") from error
 
     async def request(self, method: str, params: Json, requester: Requester) -> Result:
         if method != "tools/call":
