@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from pcmcp.catalog.dialects import Schema, modernise, resolve
 from pcmcp_uimcp.tokens import estimate
@@ -11,8 +12,9 @@ Json = dict[str, Any]
 
 DEFAULT_BUDGET = 900
 
+_UNEVALUATED = {"unevaluatedItems", "unevaluatedProperties"}
 _ONE_SCHEMA = {"items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"}
-_ONE_SCHEMA |= {"unevaluatedItems", "unevaluatedProperties", "contentSchema"}
+_ONE_SCHEMA |= {"contentSchema", *_UNEVALUATED}
 _SCHEMA_LISTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
 _DEFINITIONS = ("$defs", "definitions")
 _SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas", *_DEFINITIONS}
@@ -125,7 +127,7 @@ def _outline(node: Schema | bool | None, root: Schema, depth: int) -> Schema:
         node = resolve(root, node["$ref"])
     if not isinstance(node, dict):
         return {}
-    outline = {keyword: node[keyword] for keyword in ("type", "const") if keyword in node}
+    outline: Schema = {keyword: node[keyword] for keyword in ("type", "const") if keyword in node}
     if 0 < len(node.get("enum", ())) <= _MAX_OUTLINED_CHOICES:
         outline["enum"] = node["enum"]
     if depth == 0:
@@ -175,19 +177,18 @@ def _simplified(node: Schema) -> Schema:
         case [{"type": str(kind)} as branch, other] if other == {"type": "null"} and kind != "null":
             rest = {keyword: value for keyword, value in node.items() if keyword != "anyOf"}
             if _APPLY_TO_NULL.isdisjoint(branch) and rest.keys() <= {"description", "default", "examples"}:
-                return branch | {"type": [kind, "null"]} | rest
+                return {**branch, "type": [kind, "null"], **rest}
     return node
 
 
 def _depends_on_layout(schema: Schema) -> bool:
     """Whether moving or removing a subschema could be noticed: by a pointer to it, or by an `unevaluated` keyword."""
-    return any(
-        node.get("$ref", "#").count("/") > 2
-        or (node.get("$ref", "#") != "#" and _definition_named_by(node["$ref"]) is None)
-        or "unevaluatedProperties" in node
-        or "unevaluatedItems" in node
-        for node in _nodes(schema)
-    )
+    for node in _nodes(schema):
+        match _path(node):
+            case [] | ["$defs" | "definitions", _] if _UNEVALUATED.isdisjoint(node):
+                continue
+        return True
+    return False
 
 
 def _is_self_contained(schema: Schema) -> bool:
@@ -204,30 +205,20 @@ def _is_self_contained(schema: Schema) -> bool:
 
 def _without_unused_definitions(schema: Schema) -> Schema:
     body = {keyword: value for keyword, value in schema.items() if keyword not in _DEFINITIONS}
-    used: set[str] = set()
+    used: dict[str, Schema] = {keyword: {} for keyword in _DEFINITIONS}
     pending = [body]
     while pending:
         for node in _nodes(pending.pop()):
-            if (pointer := _definition_named_by(node.get("$ref", ""))) and pointer not in used:
-                used.add(pointer)
-                pending.append(resolve(schema, pointer))
-    for keyword in _DEFINITIONS:
-        names = {_unescaped(pointer.split("/")[2]) for pointer in used if pointer.split("/")[1] == keyword}
-        if kept := {name: item for name, item in schema.get(keyword, {}).items() if name in names}:
-            body[keyword] = kept
-    return body
+            match _path(node):
+                case [keyword, name, *_] if keyword in used and name not in used[keyword]:
+                    used[keyword][name] = schema[keyword][name]
+                    pending.append(schema[keyword][name])
+    return body | {keyword: definitions for keyword, definitions in used.items() if definitions}
 
 
-def _definition_named_by(reference: str) -> str | None:
-    """The pointer to the top-level definition that a reference leads to, or into."""
-    from urllib.parse import unquote
-
-    parts = unquote(reference).split("/")
-    return "/".join(parts[:3]) if len(parts) > 2 and parts[1] in _DEFINITIONS else None
-
-
-def _unescaped(token: str) -> str:
-    return token.replace("~1", "/").replace("~0", "~")
+def _path(node: Schema) -> list[str]:
+    """The steps from the root to what its `$ref` points at, if it has one."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in unquote(node.get("$ref", "#")).split("/")[1:]]
 
 
 def _nodes(node: object) -> Iterator[Schema]:
@@ -242,16 +233,18 @@ def _nodes(node: object) -> Iterator[Schema]:
                     yield from _nodes(item)
 
 
-def _rewritten(node: Any, change: Callable[[Schema], Schema]) -> Any:
+def _rewritten(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
     """A copy with `change` applied to each subschema, innermost first."""
-    if not isinstance(node, dict):
-        return node
-    copy = dict(node)
-    for keyword, value in node.items():
+
+    def visit(item: object) -> object:
+        return _rewritten(item, change) if isinstance(item, dict) else item
+
+    copy = dict(schema)
+    for keyword, value in schema.items():
         if keyword in _ONE_SCHEMA:
-            copy[keyword] = _rewritten(value, change)
+            copy[keyword] = visit(value)
         elif keyword in _SCHEMA_LISTS and isinstance(value, list):
-            copy[keyword] = [_rewritten(item, change) for item in value]
+            copy[keyword] = [visit(item) for item in value]
         elif keyword in _SCHEMA_MAPS and isinstance(value, dict):
-            copy[keyword] = {name: _rewritten(item, change) for name, item in value.items()}
+            copy[keyword] = {name: visit(item) for name, item in value.items()}
     return change(copy)

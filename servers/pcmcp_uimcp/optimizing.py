@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 MAX_LISTED = 25  # pairs of duplicates, and suggestions
 
-_NEAR_DUPLICATE = 0.6
+_NEAR_DUPLICATE = 0.66
 _RAREST_TERMS = 4  # by which a tool finds the others that it is compared with
 _MAX_COMPARED = 8  # for each of those terms
 
@@ -56,7 +56,7 @@ def _servers(documents: Sequence[Document], uses: Mapping[str, int]) -> list[Jso
 def _near_duplicates(documents: Sequence[Document]) -> Iterator[Json]:
     """Each tool is compared only with a few that share one of its rarest terms, so the work grows linearly."""
     names = [set(terms(document.name)) - set(terms(document.origin)) for document in documents]
-    texts = [set(terms(document.description[:300])) - set(terms(document.origin)) for document in documents]
+    texts = [set(terms(document.summary)) - set(terms(document.origin)) for document in documents]
     frequency = Counter(term for name, text in zip(names, texts, strict=True) for term in name | text)
     earlier: defaultdict[str, list[int]] = defaultdict(list)
     for at, document in enumerate(documents):

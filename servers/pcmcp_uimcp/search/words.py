@@ -7,6 +7,7 @@ from functools import lru_cache
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces show where a word ends or its particles begin.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -21,17 +22,27 @@ _STOP_WORDS = frozenset(
 _ENGLISH, _RUSSIAN = Stemmer("english", 0), Stemmer("russian", 0)
 
 
+def plain(text: str) -> str:
+    """On one line, and without the lone surrogates that JSON allows but UTF-8 does not."""
+    return " ".join(text.encode(errors="ignore").decode().split())
+
+
 def spaced(name: str) -> str:
     """`getHTTPStatus` or `get_http-status` as separate words."""
-    return " ".join(re.split(r"[\W_]+", _CASE_CHANGE.sub(" ", name))).strip()
+    return plain(_PUNCTUATION.sub(" ", _CASE_CHANGE.sub(" ", name)))
 
 
 def terms(text: str) -> list[str]:
     """Stems without case, accents or stop words; in unspaced scripts, characters and their pairs."""
-    return [term for chunk in text.split() for term in _terms_of(chunk[:200])]
+    # Most chunks are words that recur. A long one is a URL or unspaced prose, and would only fill the cache.
+    return [term for chunk in text.split() for term in (_remembered if len(chunk) < 40 else _terms_of)(chunk)]
 
 
-@lru_cache(maxsize=16384)
+def stems(text: str) -> list[str]:
+    """Each word as an English stem, stop words too, for matching phrases."""
+    return [_ENGLISH.stemWord(word) for word in spaced(text.casefold()).split()]
+
+
 def _terms_of(chunk: str) -> tuple[str, ...]:
     found: list[str] = []
     for run, word in _WORD.findall(_folded(_CASE_CHANGE.sub(" ", chunk))):
@@ -40,6 +51,9 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
         elif word not in _STOP_WORDS:
             found.append((_RUSSIAN if _CYRILLIC.match(word) else _ENGLISH).stemWord(word))
     return tuple(found)
+
+
+_remembered = lru_cache(maxsize=16384)(_terms_of)
 
 
 def _folded(text: str) -> str:
