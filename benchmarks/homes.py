@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 SECRETS = 3
 
-os.environ["PCMCP_KEY"] = base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()  # so no keychain is touched
+KEY = os.environ["PCMCP_KEY"] = base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()  # spares the keychain
 
 
 def child(tools: int) -> list[str]:
