@@ -32,7 +32,7 @@ class ChildLog:
             self._scrub(line.decode(errors="replace").rstrip()) if isinstance(line, bytes) else "[a very long line]"
             for line in lines
         ]
-        self._recent.extend(text[:300] for text in texts[-_QUOTED_LINES:])
+        self._recent.extend(text[:300] for text in texts if not text[:1].isspace())  # a stack's frames are indented
         self._append(texts)
 
     def note(self, text: str) -> None:

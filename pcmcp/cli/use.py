@@ -1,7 +1,6 @@
 """`pcmcp tools`, `call` and `status`: a gateway for the length of one command."""
 
 import asyncio
-import contextlib
 import json
 import re
 import sys
@@ -10,15 +9,15 @@ from typing import Any
 
 import click
 
-from pcmcp import limits
 from pcmcp.catalog.catalog import Catalog
 from pcmcp.catalog.entries import Entry
 from pcmcp.catalog.meta_tools import INVOKE_TOOL
+from pcmcp.catalog.pins import INSTRUCTIONS
 from pcmcp.children.child import Child
 from pcmcp.children.log import log_path
 from pcmcp.cli.command import Command, caller_option, config_option, json_option, workspace_option
 from pcmcp.cli.output import print_json, print_table
-from pcmcp.errors import PcmcpError, Refusal
+from pcmcp.errors import PcmcpError
 from pcmcp.gate.taint import tainted
 from pcmcp.gate.toggles import TOGGLES, loosened
 from pcmcp.gateway import Gateway
@@ -30,14 +29,16 @@ from pcmcp.wire.requester import Caller, Requester
 
 _CONTROL = re.compile(r"\r(?!\n)|[\0-\b\v\f\x0e-\x1f\x7f-\x9f]")
 
+_refresh_option = click.option(
+    "--refresh", is_flag=True, help="Start every server and list it again, instead of using remembered lists."
+)
+
 
 @click.command(cls=Command)
 @config_option
 @caller_option
 @workspace_option
-@click.option(
-    "--refresh", is_flag=True, help="Start every server and list it again, instead of using remembered lists."
-)
+@_refresh_option
 @json_option
 async def tools(config: Path | None, caller: str, workspace: Path | None, refresh: bool, as_json: bool) -> None:
     """List the merged tools."""
@@ -67,11 +68,13 @@ async def tools(config: Path | None, caller: str, workspace: Path | None, refres
 async def call(name: str, arguments: str, as_json: bool, **options: Any) -> None:
     """Call a tool through the gate. JSON is its arguments, or - to read them from stdin."""
     try:
-        args = json.loads(sys.stdin.buffer.read() if arguments == "-" else arguments, parse_constant=int)
+        args = json.loads(sys.stdin.buffer.read() if arguments == "-" else arguments)
     except (ValueError, RecursionError) as error:
         raise PcmcpError(
             f"""The arguments are not JSON ({error}). Quote them, as in '{{"path": "a.txt"}}'."""
         ) from None
+    if not isinstance(args, dict):
+        raise PcmcpError("""The arguments must be a JSON object, as in '{"path": "a.txt"}'.""")
     async with Gateway(**options) as gateway:
         result = await gateway.invoke(name, args)
     if as_json:
@@ -85,21 +88,29 @@ async def call(name: str, arguments: str, as_json: bool, **options: Any) -> None
 @click.command(cls=Command)
 @config_option
 @workspace_option
+@_refresh_option
 @json_option
-async def status(config: Path | None, workspace: Path | None, as_json: bool) -> None:
+async def status(config: Path | None, workspace: Path | None, refresh: bool, as_json: bool) -> None:
     """Show each server's health, and whatever is waiting for you."""
     async with Runtime.open(Options(config, workspace=workspace)) as runtime:
         children = list(runtime.roster.children.values())
-        await runtime.roster.discover(children, "legacy")
+        # A server that has worked before and failed since may have been mended.
+        mended = [child for child in children if child.problem and child.listing and not child.was_silent]
+        await _start(children if refresh else mended)
+        await runtime.roster.discover([] if refresh else children, "legacy")
         gateways = list((await runtime.vault.store.read(running_gateways)).values())
         others = [report for report in gateways if not report.is_this_process]
         rows = [_server_row(runtime, child, others) for child in children]
         if as_json:
             return print_json(rows)
         click.echo(harmless(f"Home: {runtime.vault.home.path} (key from the {runtime.vault.keys.place})"))
+        source = config or runtime.vault.home.config
+        click.echo(harmless(f"Config: {source}{'' if config or source.exists() else ' (not created yet)'}"))
         click.echo(f"Gateways running: {', '.join(f'process {report.pid}' for report in others) or 'none'}\n")
         print_table(rows, ("name", "state", "allow", "tools"))
         notes = [f"{row['name']}: {problem}. Its log is {row['log']}" for row in rows for problem in row["problems"]]
+        if not refresh and any(child.was_silent for child in children):
+            notes.append("To give a slow server longer, run: pcmcp status --refresh")
         notes += filter(None, (builtin.status() for builtin in runtime.builtins.loaded.values()))
         notes += await runtime.vault.store.read(lambda db: _matters(db, runtime, rows, others))
         click.echo("".join(f"\n{harmless(note)}" for note in notes), nl=bool(notes))
@@ -107,9 +118,7 @@ async def status(config: Path | None, workspace: Path | None, as_json: bool) -> 
 
 
 async def _start(children: list[Child]) -> None:
-    with contextlib.suppress(TimeoutError, Refusal):
-        async with asyncio.timeout(limits.FIRST_LIST_SECONDS):
-            await asyncio.gather(*(child.start("legacy") for child in children), return_exceptions=True)
+    await asyncio.gather(*(child.start("legacy") for child in children), return_exceptions=True)
 
 
 def _tool_rows(catalog: Catalog) -> list[dict[str, Any]]:
@@ -152,7 +161,9 @@ def _problems(runtime: Runtime, child: Child) -> list[str]:
 
 
 def _server_row(runtime: Runtime, child: Child, others: list[Report]) -> dict[str, Any]:
-    entries = runtime.directory.offer(child).shelf.entries.values()
+    offer = runtime.directory.offer(child)
+    entries = offer.shelf.entries.values()
+    reworded = [INSTRUCTIONS] if child.listing and child.listing.instructions != offer.instructions else []
     is_running = any(child.origin in report.running for report in others)
     return {
         "id": child.origin,
@@ -160,7 +171,7 @@ def _server_row(runtime: Runtime, child: Child, others: list[Report]) -> dict[st
         "state": "running" if is_running else "failed" if child.problem else "ready",
         "allow": child.allow,
         "tools": len(entries),
-        "unreviewed": [entry.name for entry in entries if entry.is_new or entry.drift != "none"],
+        "unreviewed": reworded + [entry.name for entry in entries if entry.is_new or entry.drift != "none"],
         "problems": _problems(runtime, child),
         "status": builtin.status() if (builtin := runtime.builtins.loaded.get(child.origin)) else None,
         "log": str(log_path(runtime.vault.home.logs, child.origin)),
@@ -173,7 +184,7 @@ def _matters(db: Db, runtime: Runtime, servers: list[dict[str, Any]], gateways: 
         *(f"The kill switch is on: {cause}" for cause in [runtime.gate.kill_switch.cause] if cause),
         *([f"{counted(len(pending), 'approval')} waiting. Run: pcmcp approvals"] if pending else []),
         *(
-            f"{row['name']} has {counted(len(row['unreviewed']), 'new or changed tool')}. Run: pcmcp trust"
+            f"{row['name']} has {counted(len(row['unreviewed']), 'change')} to review. Run: pcmcp trust"
             for row in servers
             if row["unreviewed"]
         ),
