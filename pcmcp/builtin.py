@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from pcmcp.catalog.catalog import Catalog
-from pcmcp.catalog.manifests import builtin_manifests
+from pcmcp.catalog.manifests import Manifest, ToolRule, builtin_manifests
 from pcmcp.children.child import Surroundings
 from pcmcp.children.inline import InlineChild
+from pcmcp.children.worker import Worker
 from pcmcp.config.model import Policy
 from pcmcp.gate.desk import Desk
+from pcmcp.locker import Locker
 from pcmcp.presentation import Presentation
 from pcmcp.wire.jsonrpc import Json
 from pcmcp.wire.requester import Caller, Requester
@@ -19,21 +23,35 @@ from pcmcp.wire.requester import Caller, Requester
 
 @dataclass(frozen=True)
 class Context:
-    """All that a built-in is handed. Nothing here loosens the gate or reveals a secret."""
+    """All that a built-in is handed. Nothing here loosens the gate."""
 
     desk: Callable[[Caller], Desk]
     catalog: Callable[[Requester], Awaitable[Catalog]]
     presentation: Presentation
+    locker: Locker
+    worker: Callable[..., Worker]
+    """Takes a module, and the names of further variables that it needs."""
+    catch_up: Callable[[], Awaitable[None]]
+    """Returns once this gateway has applied what the built-in has changed in its locker."""
     cache: Path
     """A folder for what can be made again."""
 
 
 class Builtin:
     tools: Sequence[Mapping[str, Any]]
+    rules: Mapping[str, ToolRule] = {}
+    """What its manifest would say of the tools that it makes as it runs."""
 
     async def invoke(self, name: str, args: Json, requester: Requester) -> Mapping[str, Any] | str:
         """An MCP tool result, or its text. The call has passed the gate, and `args` fit the tool's schema."""
         raise NotImplementedError
+
+    def unwrap(self, name: str, args: Json) -> tuple[str, Json] | None:
+        """If this tool only calls another of its tools: that call, which the gate then judges in its place."""
+        return None
+
+    async def reload(self) -> None:
+        """Its locker may have changed. If its tools have, it sets `tools` to a new object."""
 
     def status(self) -> str | None:
         """A line for `pcmcp status`."""
@@ -46,23 +64,34 @@ class Builtin:
 class Builtins:
     """Each is made when it is first switched on, and keeps its state through edits to the config."""
 
-    def __init__(self, context: Context, surroundings: Surroundings) -> None:
+    def __init__(self, context_for: Callable[[str], Context], surroundings: Surroundings) -> None:
         self.loaded: dict[str, Builtin] = {}
-        self._context = context
+        self._context_for = context_for
         self._surroundings = surroundings
 
-    def children(self, switched_on: Mapping[str, Policy]) -> list[InlineChild]:
-        children = []
-        for origin, manifest in builtin_manifests().items() if switched_on else ():
-            if origin in switched_on:
-                if origin not in self.loaded:
-                    self.loaded[origin] = pkgutil.resolve_name(str(manifest.entry))(self._context)
-                builtin, policy = self.loaded[origin], switched_on[origin]
-                children.append(
-                    InlineChild(origin, policy, manifest, builtin.tools, builtin.invoke, self._surroundings)
-                )
-        return children
+    async def children(self, switched_on: Mapping[str, Policy]) -> list[InlineChild]:
+        manifests = {origin: known for origin, known in builtin_manifests().items() if origin in switched_on}
+        for origin, manifest in manifests.items():
+            if origin not in self.loaded:
+                builtin: Builtin = pkgutil.resolve_name(str(manifest.entry))(self._context_for(origin))
+                await builtin.reload()
+                self.loaded[origin] = builtin
+        return [self._child(manifest, switched_on[origin]) for origin, manifest in manifests.items()]
+
+    async def reload(self) -> bool:
+        """Whether any has new tools."""
+        before = [builtin.tools for builtin in self.loaded.values()]
+        for builtin in self.loaded.values():
+            await builtin.reload()
+        return any(builtin.tools is not tools for builtin, tools in zip(self.loaded.values(), before, strict=True))
 
     async def aclose(self) -> None:
         for builtin in self.loaded.values():
             await builtin.aclose()
+
+    def _child(self, manifest: Manifest, policy: Policy) -> InlineChild:
+        builtin = self.loaded[manifest.name]
+        manifest = structs.replace(manifest, tools={**builtin.rules, **manifest.tools})
+        child = InlineChild(manifest.name, policy, manifest, builtin.tools, builtin.invoke, self._surroundings)
+        child.unwrap = builtin.unwrap
+        return child

@@ -55,7 +55,12 @@ class Directory:
 
     def offer(self, child: Child) -> Offer:
         listing, pins = child.listing or Listing(), self._roster.pins.get(child.origin) or Pins()
-        made_from = listing.tools, repr(child.policy), pins  # `==` would miss a change in the order of globs
+        made_from = (
+            listing.tools,
+            repr(child.policy),
+            child.manifest,
+            pins,
+        )  # `==` would miss a change in the order of globs
         kept = self._shelves.get(child.origin)
         if kept is None or kept[0] != made_from:
             kept = made_from, shelve(child.origin, listing.tools, child.policy, child.manifest, pins)

@@ -50,6 +50,9 @@ class Resolver:
             name, call.arguments = await self._unwrapped(call)
             call.requested = name
         child, entry = await self._directory.resolve(name, requester)
+        while inner := child.unwrap(entry.name, call.arguments):
+            call.requested, call.arguments = inner
+            child, entry = await self._directory.resolve(f"{child.origin}:{call.requested}", requester)
         route = Route(child, entry)
         if entry.name in _INNER_INVOKERS and entry.drift != "structure":
             route = self._through_inner_gateway(route, call)

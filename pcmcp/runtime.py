@@ -12,11 +12,13 @@ from pathlib import Path
 
 from msgspec import structs
 
+from pcmcp import locker
 from pcmcp.builtin import Builtins, Context
 from pcmcp.children.descriptor import ChildDescriptor
 from pcmcp.children.environment import LINEAGE
 from pcmcp.children.inline import InlineChild
 from pcmcp.children.roster import Roster
+from pcmcp.children.worker import Worker
 from pcmcp.config.edits import HeldEdit, review
 from pcmcp.config.load import RESERVED_NAMES
 from pcmcp.config.model import Allow, CatalogMode, Config, Policy
@@ -73,10 +75,7 @@ class Runtime:
         cache = ResultCache(lambda: (self.roster.version, self._revisions.get("secrets")))
         dispatcher = Dispatcher(vault.home, resolver, self.gate, self._asker, cache, self._presentation, self.catch_up)
         self.service = GatewayService(self.roster, self.directory, dispatcher, self._presentation, self.catch_up)
-        desk = partial(Desk, vault, self.gate, self._asker)
-        self.builtins = Builtins(
-            Context(desk, self.directory.listed, self._presentation, vault.home.cache), self.roster
-        )
+        self.builtins = Builtins(self._context_for, self.roster)
         self._file = file
         self._options = options
         self._embedded = [InlineChild.described_by(descriptor, self.roster) for descriptor in options.children]
@@ -144,7 +143,7 @@ class Runtime:
         revisions = await self.vault.store.revisions()
         changed = {
             topic
-            for topic in ("secrets", "pins", "trust")
+            for topic in ("secrets", "pins", "trust", locker.TOPIC)
             if not self._revisions or revisions.get(topic) != self._revisions.get(topic)
         }
         if "secrets" in changed:
@@ -155,6 +154,8 @@ class Runtime:
             )
         if "pins" in changed:
             await self.roster.reload_pins()
+        if locker.TOPIC in changed and await self.builtins.reload():
+            await self._arrange(self._config)
         if edited := self._file.has_changed:
             await self._file.reload()
             if self._file.problem:
@@ -180,9 +181,22 @@ class Runtime:
 
     async def _apply(self, config: Config) -> None:
         self._presentation.config = config
-        inline = self.builtins.children(config.builtins)
-        await self.roster.arrange(config.servers, [*inline, *self._embedded])
+        await self._arrange(config)
         await self.gate.configure(config, [self._file.path])
+
+    async def _arrange(self, config: Config) -> None:
+        await self.roster.arrange(config.servers, [*await self.builtins.children(config.builtins), *self._embedded])
+
+    def _context_for(self, origin: str) -> Context:
+        return Context(
+            desk=partial(Desk, self.vault, self.gate, self._asker),
+            catalog=self.directory.listed,
+            presentation=self._presentation,
+            locker=locker.Locker(self.vault, origin),
+            worker=partial(Worker, origin, self.roster),
+            catch_up=self.catch_up,
+            cache=self.vault.home.cache,
+        )
 
     async def _report(self) -> None:
         running = tuple(origin for origin, child in self.roster.children.items() if child.state == "running")

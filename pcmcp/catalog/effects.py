@@ -37,9 +37,13 @@ class Profile(Struct, frozen=True):
     cases: tuple[Case, ...] = ()
     label_arguments: tuple[str, ...] = ()
     extra_labels: tuple[str, ...] = ()
+    default_label: str | None = None
+    review: str | None = None
+    review_unless: str | None = None
 
     def effect_of(self, args: Mapping[str, Any]) -> Effect:
-        if self.label_arguments and any(destructive_label(text, self.extra_labels) for text in self.labels_in(args)):
+        has_labels = self.label_arguments or self.default_label
+        if has_labels and any(destructive_label(text, self.extra_labels) for text in self.labels_in(args)):
             return "destructive"
         for case in self.cases:
             value = args.get(case.argument)
@@ -54,7 +58,7 @@ class Profile(Struct, frozen=True):
         for name in self.label_arguments:
             value = args.get(name)
             texts += (text for text in (value if isinstance(value, list) else [value]) if isinstance(text, str))
-        return texts
+        return texts or ([self.default_label] if self.default_label else [])
 
 
 def classify(tool: dict[str, Any], policy: Policy, manifest: Manifest, *, believe_read_hint: bool = True) -> Profile:
@@ -93,6 +97,9 @@ def classify(tool: dict[str, Any], policy: Policy, manifest: Manifest, *, believ
         cases=() if basis == "config" else rule.when,
         label_arguments=rule.label_arguments,
         extra_labels=extra_labels,
+        default_label=rule.default_label,
+        review=rule.review,
+        review_unless=rule.review_unless,
     )
 
 

@@ -32,6 +32,12 @@ class ToolRule(Struct, frozen=True, forbid_unknown_fields=True):
     requires_grant: tuple[str, ...] = ()
     label_arguments: tuple[str, ...] = ()
     """The arguments that hold a button's text."""
+    default_label: str | None = None
+    """The text of the button that is pressed when they name none."""
+    review: str | None = None
+    """Why each call needs a person, whatever is granted."""
+    review_unless: str | None = None
+    """A toggle that lifts that."""
     outbound: bool | None = None
     untrusted: bool | None = None
 

@@ -1,7 +1,7 @@
 """What the gateway knows of any child, and what a child may use of the gateway."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
@@ -72,6 +72,8 @@ class Child(ABC):
         """Why it last failed, until it next starts."""
         self.folders: Sequence[str] = ()
         """Where it may resolve a relative path."""
+        self.unwrap: Callable[[str, Json], tuple[str, Json] | None] = lambda name, arguments: None
+        """For a tool that only calls another of this child's: that call."""
 
     @property
     def allow(self) -> Allow:

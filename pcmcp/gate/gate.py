@@ -11,7 +11,7 @@ from pcmcp import limits
 from pcmcp.children.memory import pins_of
 from pcmcp.config.model import Config, GrantTerms
 from pcmcp.errors import PcmcpError, Refusal
-from pcmcp.gate import invariants, needs
+from pcmcp.gate import invariants, needs, toggles
 from pcmcp.gate.approvals import Approval, Approvals, Request
 from pcmcp.gate.call import Call
 from pcmcp.gate.detect.arguments import Arguments
@@ -102,6 +102,10 @@ class Gate:
         is_outbound = target.profile.outbound or (call.method == "tools/call" and holds_url(seen.arguments))
         if (target.effect != "read" or is_outbound) and (cause := taint_of(db, caller)):
             reasons = [*reasons, f"{cause}, which the person can lift with `{home.command('clear', caller)}`"]
+
+        review, toggle = target.profile.review, target.profile.review_unless
+        if review and not (toggle and toggles.loosened(db, toggles.named(toggle))):
+            reasons = [*reasons, review]
 
         authority: Json | Hold = {}
         if (lacking := needs.needs_of(target)) or reasons or call.approval_id:

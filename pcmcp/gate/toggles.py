@@ -81,7 +81,35 @@ RAISE_DAILY_CAP = Toggle(
     cap="number",
     cap_meaning="non-read calls a day for each caller",
 )
-TOGGLES = {toggle.name: toggle for toggle in (ALLOW_DESTRUCTIVE, AUTO_GRANT, RAISE_DAILY_CAP)}
+ALLOW_OUTBOUND = Toggle(
+    "net.allow_outbound",
+    "Let agents add web sites without your approval",
+    FivePoints(
+        "An agent that may write to autowebmcp will add any public site as tools, without asking you.",
+        "It may read pages that you would not have chosen, and take instructions from them.",
+        "A misled agent could send your data to a site of an attacker's choosing, in an address or a form.",
+        _EVERYWHERE,
+        "Go on only if your agents hold nothing that you would mind being published.",
+    ),
+    "let agents choose their own sites",
+    cooldown=120,
+)
+ALLOW_PRIVATE = Toggle(
+    "net.allow_private",
+    "Let web tools connect to private addresses",
+    FivePoints(
+        "Every site, and every page that one redirects to or loads, may reach this machine and your network.",
+        "Services that trust their network, such as a router's or a printer's, will take requests from agents.",
+        "A hostile page could read or reconfigure an internal system that has no login.",
+        _EVERYWHERE,
+        "Go on only if `pcmcp web add URL --allow-private`, which opens one origin, will not do.",
+    ),
+    "open my private network to agents",
+    cooldown=300,
+)
+TOGGLES = {
+    toggle.name: toggle for toggle in (ALLOW_DESTRUCTIVE, AUTO_GRANT, RAISE_DAILY_CAP, ALLOW_OUTBOUND, ALLOW_PRIVATE)
+}
 
 
 class Loosened(NamedTuple):

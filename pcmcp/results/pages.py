@@ -18,7 +18,9 @@ _KEPT_BYTES = 256 * 1024 * 1024
 
 
 class Pages:
-    def __init__(self) -> None:
+    def __init__(self, tool: str = PAGE_TOOL) -> None:
+        """`tool` is the one that serves `page`."""
+        self._tool = tool
         self._kept: ExpiringMap[list[str]] = ExpiringMap(_KEPT_RESULTS, _KEPT_BYTES)
 
     def first(self, result: Result, caller: Caller, size: int) -> Result:
@@ -49,7 +51,7 @@ class Pages:
             )
         if not 1 <= number <= len(pages):
             raise Refusal("invalid_arguments", f"That result has pages 1 to {len(pages)}.")
-        onward = json.dumps({"name": PAGE_TOOL, "args": {"handle": handle, "page": number + 1}})
+        onward = json.dumps({"name": self._tool, "args": {"handle": handle, "page": number + 1}})
         note = f"Page {number} of {len(pages)}." + (
             f" For the next, call pcmcp_read with {onward}" if number < len(pages) else ""
         )

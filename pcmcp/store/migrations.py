@@ -46,6 +46,7 @@ MIGRATIONS = (
     );
     CREATE TABLE pins (origin TEXT PRIMARY KEY, pins BLOB NOT NULL);
     CREATE TABLE collisions (name TEXT, winner TEXT, loser TEXT, PRIMARY KEY (name, winner, loser)) WITHOUT ROWID;
+    CREATE TABLE builtin_data (origin TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (origin, key));
     CREATE TABLE gateways (id TEXT PRIMARY KEY, seen REAL NOT NULL, report TEXT NOT NULL);
     CREATE TABLE trusted_edits (gateway TEXT, digest TEXT, PRIMARY KEY (gateway, digest));
     """,

@@ -1,0 +1,83 @@
+"""One built-in's share of the vault: its own sealed records, the toggles, and the secrets that the operator gave it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import msgspec
+
+from pcmcp.errors import Refusal
+from pcmcp.gate import toggles
+from pcmcp.store import Db, touch
+from pcmcp.vault.audit.chain import GATEWAY
+from pcmcp.vault.scrub import PLACEHOLDER
+from pcmcp.vault.vault import Vault
+
+Change = Callable[[bytes | None], bytes | None]
+"""From a record's value to its new one. None is no record."""
+
+TOPIC = "builtins"
+
+
+class Locker:
+    def __init__(self, vault: Vault, origin: str) -> None:
+        self._vault = vault
+        self._origin = origin
+        self._opened: dict[str, tuple[bytes, bytes]] = {}
+
+    async def read(self, prefix: str) -> dict[str, bytes]:
+        """By key. A record that has not changed comes back as the same object."""
+        sql = "SELECT key, value FROM builtin_data WHERE origin = ?1 AND substr(key, 1, length(?2)) = ?2 ORDER BY key"
+        rows = await self._vault.store.read(lambda db: list(db.execute(sql, (self._origin, prefix))))
+        for key, sealed in rows:
+            if key not in self._opened or self._opened[key][0] != sealed:
+                self._opened[key] = sealed, self._vault.keys.unseal_note(sealed)
+        return {key: self._opened[key][1] for key, _ in rows}
+
+    async def change(self, changes: Mapping[str, Change], *, relist: bool, by: str = "", **event: Any) -> None:
+        """All of it or none. `relist` has every gateway ask the built-in for its tools again. `event` is audited."""
+
+        def apply(db: Db) -> None:
+            changed = [self._apply(db, key, change) for key, change in changes.items()]
+            if relist and any(changed):
+                touch(db, TOPIC)
+            if event:
+                scrubbed = self._vault.unsealed.scrubber.value(event)
+                self._vault.chain.append(db, self._origin, by or GATEWAY, **scrubbed)
+
+        await self._vault.store.write(apply, durable=bool(event))
+
+    async def is_loosened(self, toggle: toggles.Toggle) -> bool:
+        return bool(await self._vault.store.read(lambda db: toggles.loosened(db, toggle)))
+
+    async def unseal(self, settings: Any, purpose: str) -> Any:
+        """With its placeholders filled in. Only for what the operator wrote, never for an agent's or a site's text."""
+        unsealed, names = self._vault.unsealed, sorted(set(PLACEHOLDER.findall(msgspec.json.encode(settings).decode())))
+        if missing := [name for name in names if name not in unsealed.values]:
+            command = self._vault.home.command("secret", "set", missing[0])
+            raise Refusal(
+                "child_unavailable", f"The secret {missing[0]} is not in the vault. The person can run: {command}"
+            )
+        if names:
+            detail = {"purpose": purpose, "origin": self._origin, "secrets": names}
+            await self._vault.store.write(
+                lambda db: self._vault.chain.append(db, "unsealing", GATEWAY, **detail), durable=False
+            )
+        return unsealed.filled(settings)
+
+    def holds_secret(self, value: Any) -> bool:
+        return self._vault.unsealed.scrubber.find(value) is not None
+
+    def _apply(self, db: Db, key: str, change: Change) -> bool:
+        place = self._origin, key
+        sealed = db.execute("SELECT value FROM builtin_data WHERE origin = ? AND key = ?", place).get
+        before = sealed and self._vault.keys.unseal_note(sealed)
+        if (after := change(before)) == before:
+            return False
+        if after is None:
+            db.execute("DELETE FROM builtin_data WHERE origin = ? AND key = ?", place)
+            self._opened.pop(key, None)
+        else:
+            db.execute(
+                "INSERT OR REPLACE INTO builtin_data VALUES (?, ?, ?)", (*place, self._vault.keys.seal_note(after))
+            )
+        return True
