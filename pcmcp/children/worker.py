@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -25,7 +26,7 @@ class Worker:
         env = {name: os.environ[name] for name in ("PYTHONPATH", *variables) if name in os.environ}
         # -P: a module in the working folder, which an agent may be able to write, must not shadow ours.
         launch = Command(sys.executable, ("-P", "-m", module), env, protocol="legacy")
-        self._new_child = lambda: SupervisedChild(origin, Server(launch, Policy(timeout=_HUNG_SECONDS)), surroundings)
+        self._new_child = partial(SupervisedChild, origin, Server(launch, Policy(timeout=_HUNG_SECONDS)), surroundings)
         self._child: SupervisedChild | None = None
         self._closing = Tasks()
 
