@@ -134,7 +134,7 @@ class Store:
             if isinstance(error, apsw.Error) and not isinstance(error, apsw.ConstraintError | apsw.TooBigError):
                 raise
             self._db.execute("ROLLBACK TO operation; RELEASE operation")
-            return None, error
+            return None, explained(error, self._path) if isinstance(error, apsw.Error) else error
         self._db.execute("RELEASE operation")
         return value, None
 

@@ -15,9 +15,12 @@ Entry = dict[str, Any]
 
 _CALLS = "kind = 'call'"
 _EVENTS = "kind <> 'call' AND kind <> 'outcome'"
-_ENTRY = (
-    "SELECT a.id, a.at, a.kind, a.caller, a.tool, a.detail, o.detail FROM audit a LEFT JOIN audit o ON o.id = a.outcome"
-)
+# Cast, so that a trail with a mangled record can still be read.
+_ENTRY = """
+    SELECT a.id, max(CAST(a.at AS INTEGER), 0), CAST(a.detail AS BLOB), CAST(o.detail AS BLOB),
+        CAST(a.kind AS BLOB), CAST(a.caller AS BLOB), CAST(a.tool AS BLOB)
+    FROM audit a LEFT JOIN audit o ON o.id = a.outcome
+"""
 # One index probe for each distinct tool, where DISTINCT would read every record.
 _TOOLS = f"""
     WITH RECURSIVE seen(tool) AS (
@@ -84,7 +87,7 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
     wanted = "".join(f" AND {clause}" for clause, value in filters.items() if value is not None)
 
     def stream(source: str, condition: str, tool: str | None = None, order: str = "at DESC") -> Iterator[Any]:
-        sql = f"SELECT at, id FROM {source} WHERE {condition}{wanted} ORDER BY {order}"
+        sql = f"SELECT CAST(at AS INTEGER), id FROM {source} WHERE {condition}{wanted} ORDER BY {order}"
         return db.execute(sql, {**vars(query), "tool": tool})
 
     tools = None if query.tool is None else [tool for (tool,) in db.execute(_TOOLS) if _is_named(tool, query.tool)]
@@ -106,11 +109,12 @@ def _is_named(tool: str, pattern: str) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for name in (tool, tool.partition(":")[2]))
 
 
-def _entry(number: int, at: int, kind: str, caller: str, tool: str | None, detail: str, outcome: str | None) -> Entry:
+def _entry(number: int, at: int, detail: bytes, outcome: bytes | None, *names: bytes | None) -> Entry:
+    kind, caller, tool = (None if name is None else name.decode(errors="replace") for name in names)
     entry = {"id": number, "time": moment(at / 1e6), "kind": kind, "caller": caller, "tool": tool}
     try:
         entry |= msgspec.json.decode(detail, type=Entry) | msgspec.json.decode(outcome or "{}", type=Entry)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, UnicodeDecodeError):
         entry["damaged"] = True
     entry.pop("of", None)
     return entry
