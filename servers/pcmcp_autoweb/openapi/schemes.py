@@ -1,0 +1,61 @@
+"""Reads a document's security schemes, and tells which of its parameters are really credentials."""
+
+import re
+
+from pcmcp_autoweb.openapi.model import Scheme
+from pcmcp_autoweb.openapi.nodes import Node, mapping, text
+from pcmcp_autoweb.openapi.styles import is_header_name
+from pcmcp_autoweb.openapi.wording import plain, unused
+from pcmcp_net.messages import WebError
+
+Requirements = tuple[tuple[str, ...], ...]
+
+_CREDENTIAL = re.compile(r"(?i)authorization|(?:x[-_])?(?:api[-_]?key|(?:api|auth|access|private)[-_]?token)")
+# These are as often a page's cursor or a thing being managed, so outside a header the description has to say.
+_MAYBE_CREDENTIAL = re.compile(r"(?i)(?:x[-_])?(?:token|key)")
+_SAYS_CREDENTIAL = re.compile(r"(?i)\s*(?:your |an? |the )?(?:auth\w* token|api key)")
+_CREDENTIAL_HEADER = re.compile(r"(?i)(?:x[-_])?token|.*[-_](?:api[-_]?key|(?:api|auth|access)[-_]?token)")
+
+
+def read_scheme(node: Node) -> Scheme:
+    kind = text(node.get("scheme") if node.get("type") == "http" else node.get("type")).lower()
+    description = plain(node.get("description"))
+    if kind == "basic":
+        return Scheme("basic", description=description)
+    if kind in ("bearer", "oauth2", "openidconnect"):
+        return Scheme("bearer", description=description)
+    place, name = node.get("in"), text(node.get("name"))
+    if kind == "apikey" and ((place == "query" and name) or (place in ("header", "cookie") and is_header_name(name))):
+        return Scheme("key", node["in"], name, description)
+    raise WebError(f"Its kind, {kind or 'which is missing'}, is not supported as written.")
+
+
+def read_requirements(node: object) -> Requirements | None:
+    return tuple(tuple(mapping(alternative)) for alternative in node) if isinstance(node, list) else None
+
+
+def looks_like_credential(name: str, place: str, description: object) -> bool:
+    if _CREDENTIAL.fullmatch(name) or (place == "header" and _CREDENTIAL_HEADER.fullmatch(name)):
+        return True
+    return bool(_MAYBE_CREDENTIAL.fullmatch(name) and _SAYS_CREDENTIAL.match(text(description)))
+
+
+def scheme_for(parameter: Node, schemes: dict[str, Scheme]) -> str | None:
+    """The scheme that supplies a credential parameter, which is added if the document forgot to declare it."""
+    name, place = parameter["name"], parameter["in"]
+    for title, scheme in schemes.items():
+        if (scheme.place, scheme.name.lower()) == (place, name.lower()):
+            return title
+    if place == "path" or not looks_like_credential(name, place, parameter.get("description")):
+        return None
+    title = unused(f"{name}_{place}" if name in schemes else name, schemes)
+    schemes[title] = Scheme("key", place, name, plain(parameter.get("description")))
+    return title
+
+
+def with_parameters(requirements: Requirements | None, titles: list[str]) -> Requirements | None:
+    """Each alternative with the credential parameters, then without, as they often repeat what it sends."""
+    if not titles or requirements is None:
+        return requirements
+    both = (tuple(dict.fromkeys((*alternative, *titles))) for alternative in requirements)
+    return tuple(dict.fromkeys((*both, *requirements, tuple(titles))))
