@@ -31,6 +31,8 @@ class Claim(Protocol):
 
 
 C = TypeVar("C", bound=Claim)
+_Prefixes = tuple[Mapping[str, str], Mapping[str, str]]
+"""The origin that a prefix stands for: as it is written, and as a list has to spell it."""
 
 
 class Collision(NamedTuple):
@@ -92,17 +94,20 @@ def origin_named(name: str, origins: Collection[str]) -> str | None:
     return None
 
 
-def _prefixes(origins: Collection[str]) -> dict[str, str]:
-    """The origin that each prefix stands for, as it is written or as a list has to spell it."""
-    return {_spelt_safely(origin): origin for origin in sorted(origins)} | {origin: origin for origin in origins}
+def _prefixes(origins: Collection[str]) -> _Prefixes:
+    return {origin: origin for origin in origins}, {_spelt_safely(origin): origin for origin in sorted(origins)}
 
 
-def _imitates(name: str, origin: str, prefixes: Mapping[str, str]) -> bool:
-    prefix = origin_named(name, prefixes)
-    return prefix is not None and prefixes[prefix] != origin
+def _imitates(name: str, origin: str, prefixes: _Prefixes) -> bool:
+    if "__" not in name and ":" not in name:
+        return False
+    written, listed = prefixes
+    if (prefix := origin_named(name, written)) is not None and prefix != origin:
+        return True
+    return (alias := origin_named(name, listed)) is not None and alias != prefix and listed[alias] != origin
 
 
-def _owners(claims: Sequence[C], prefixes: Mapping[str, str], reserved: Collection[str]) -> dict[str, C]:
+def _owners(claims: Sequence[C], prefixes: _Prefixes, reserved: Collection[str]) -> dict[str, C]:
     """Who has each bare name. None has one that would pass for the gateway's, or for another child's."""
     owners: dict[str, C] = {}
     for claim in claims:
@@ -114,7 +119,7 @@ def _owners(claims: Sequence[C], prefixes: Mapping[str, str], reserved: Collecti
     return owners
 
 
-def _rewritten(label: str, claim: Claim, taken: Collection[str], prefixes: Mapping[str, str]) -> str:
+def _rewritten(label: str, claim: Claim, taken: Collection[str], prefixes: _Prefixes) -> str:
     def own(name: str) -> str:
         return re.sub("__+", "_", name) if _imitates(name, claim.origin, prefixes) else name
 

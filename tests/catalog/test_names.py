@@ -2,7 +2,7 @@ import re
 from typing import NamedTuple
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pcmcp.catalog.names import RESERVED, Collision, merge, origin_named
@@ -32,6 +32,7 @@ offers = st.lists(st.tuples(st.sampled_from(ORIGINS), names, st.none() | names),
 
 @settings(max_examples=300)
 @given(offers)
+@example([("笔记", "a", "t笔记")])
 def test_every_tool_has_one_safe_name_and_its_spellings_lead_to_it(offered):
     made = [Claim(origin, name, wanted or name) for origin, name, wanted in sorted(offered, key=lambda c: c[0])]
     space = merge(made, ORIGINS, for_tools=True)
