@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import secrets
 from typing import Any
 
 from pcmcp import limits
 from pcmcp.children.link import Keeper, Link, put_question
+from pcmcp.children.subscriptions import Subscriptions
 from pcmcp.children.transport import Broken, Transport
 from pcmcp.errors import Refusal, RpcError
 from pcmcp.tasks import Tasks
@@ -28,10 +30,10 @@ _OWN_ENVELOPE = {
     eras.CLIENT_INFO: eras.IDENTITY,
 }
 _TASKS = "io.modelcontextprotocol/tasks"
+_LINKS_REQUIRED = -32042
 
 _PROBE_SECONDS = 2.0
-_ACKNOWLEDGE_SECONDS = 3.0
-_MAX_RELISTEN_SECONDS = 30.0
+_SET_LEVEL_SECONDS = 3.0
 
 LISTS = {  # a field of Listing: the capability, the method and the result's member
     "tools": ("tools", "tools/list", "tools"),
@@ -43,6 +45,7 @@ LISTS = {  # a field of Listing: the capability, the method and the result's mem
 
 class Connection:
     era: Era
+    _subscriptions: Subscriptions
 
     def __init__(self, transport: Transport, keeper: Keeper) -> None:
         self.link = Link(transport, keeper)
@@ -52,7 +55,8 @@ class Connection:
         """Whether it may hold state that some host relies on."""
         self._keeper = keeper
         self._work = Tasks()
-        self._listening: dict[str, asyncio.Task[None]] = {}
+        self._log_level: str | None = None
+        self._setting_level: asyncio.Task[None] | None = None
 
     async def open(self, era: Era, *, or_other: bool) -> None:
         await self.link.transport.open(self.link)
@@ -63,13 +67,8 @@ class Connection:
         if self.era == "legacy":
             self.link.send(jsonrpc.notification("notifications/initialized"))
             self.set_log_level()
-        elif changes := {
-            f"{kind}ListChanged": True
-            for kind in ("tools", "prompts", "resources")
-            if isinstance(declared := self.capabilities.get(kind), dict) and declared.get("listChanged")
-        }:
-            with contextlib.suppress(RpcError):
-                await self._listen(changes)
+        self._subscriptions = Subscriptions(self.link, self._envelope, self._keeper.notified, self._work)
+        await self._subscriptions.watch_lists(self.capabilities)
 
     async def close(self) -> None:
         await self._work.close()
@@ -81,10 +80,7 @@ class Connection:
         try:
             if self.era == "modern":
                 return await self._request_modern(method, params, requester, timeout)
-            if "requestState" in params:  # ours, since this child issues none. Sending it on would repeat the call.
-                raise RpcError(jsonrpc.INVALID_PARAMS, "This `requestState` has expired. Start the request again.")
-            await self.link.settle_roots(requester)
-            return await self.link.request(method, params, {}, timeout=timeout, requester=requester)
+            return await self._request_legacy(method, params, requester, timeout)
         finally:
             self.link.callers.remove(requester)
 
@@ -98,7 +94,7 @@ class Connection:
         cursors = set()
         try:
             for _ in range(limits.LIST_PAGES):
-                page = await self._own_request(method, params, timeout)
+                page = await self.link.request(method, params, self._envelope, timeout=timeout)
                 found, cursor = member(page, key), member(page, "nextCursor")
                 if not isinstance(found, list):
                     return items, f"its {method} result has no `{key}` array"
@@ -116,21 +112,24 @@ class Connection:
 
     async def watch(self, uri: str, timeout: float) -> None:
         self.has_served = True
-        if self.era == "legacy":
-            await self._own_request("resources/subscribe", {"uri": uri}, timeout)
-        elif uri not in self._listening:
-            self._listening[uri] = await self._listen({"resourceSubscriptions": [uri]})
+        await self._subscriptions.watch(uri, timeout)
 
     def unwatch(self, uri: str) -> None:
-        if self.era == "legacy":
-            self._work.spawn(self._mention("resources/unsubscribe", {"uri": uri}))
-        elif listening := self._listening.pop(uri, None):
-            listening.cancel()
+        self._subscriptions.unwatch(uri)
 
-    def set_log_level(self) -> None:
-        level = self._keeper.surroundings.log_level
-        if level and self.era == "legacy" and "logging" in self.capabilities:
-            self._work.spawn(self._mention("logging/setLevel", {"level": level}))
+    def set_log_level(self, level: str | None = None) -> None:
+        """A legacy child has one level for all its callers, so it only ever falls. Each host filters for itself."""
+        level = level or self._keeper.surroundings.log_level
+        if self.era == "modern" or not level or "logging" not in self.capabilities:
+            return
+        if not eras.is_logged(level, self._log_level):
+            self._log_level = level
+            self._setting_level = self._work.spawn(self._set_level(level))
+
+    @property
+    def _envelope(self) -> Json:
+        """For the gateway's own requests."""
+        return _OWN_ENVELOPE if self.era == "modern" else {}
 
     async def _negotiate(self, era: Era) -> tuple[Era, Result]:
         if era == "legacy":
@@ -182,47 +181,48 @@ class Connection:
             if not eras.needs_input(result):
                 return eras.for_legacy_host(result)
             params = await _next_round(params, result, requester)
-        raise RpcError(jsonrpc.INTERNAL_ERROR, f"The server still wanted input after {limits.INPUT_ROUNDS} rounds.")
+        raise _endless()
 
-    async def _own_request(self, method: str, params: Json, timeout: float) -> Result:
-        return await self.link.request(method, params, _OWN_ENVELOPE if self.era == "modern" else {}, timeout=timeout)
-
-    async def _mention(self, method: str, params: Json) -> None:
-        with contextlib.suppress(RpcError, Broken, TimeoutError):
-            await self._own_request(method, params, limits.START_SECONDS)
-
-    async def _listen(self, wanted: Json) -> asyncio.Task[None]:
-        """Open a notification stream, and return the task that keeps it open."""
-        opened: asyncio.Future[RpcError | None] = asyncio.get_running_loop().create_future()
-        task = self._work.spawn(self._keep_listening(wanted, opened))
-        await asyncio.wait([opened], timeout=_ACKNOWLEDGE_SECONDS)
-        if opened.done() and (refusal := opened.result()):
-            raise refusal
-        return task
-
-    async def _keep_listening(self, wanted: Json, opened: asyncio.Future[RpcError | None]) -> None:
-        pause = 0.5
-
-        def acknowledged() -> None:
-            if not opened.done():
-                return opened.set_result(None)
-            for name in wanted.keys() & eras.LIST_CHANGES:  # anything may have changed while the stream was down
-                self._keeper.notified(eras.LIST_CHANGES[name], {})
-            return None
-
-        while not self.link.failure:
+    async def _request_legacy(self, method: str, params: Json, requester: Requester, timeout: float) -> Result:
+        if "requestState" in params:  # ours, since this child issues none. Sending it on would repeat the call.
+            raise RpcError(jsonrpc.INVALID_PARAMS, "This `requestState` has expired. Start the request again.")
+        # A modern host names its level in each request. A legacy one may be owed more than another host asked for.
+        if requester.log_level and (self._log_level or requester.era == "modern"):
+            self.set_log_level(requester.log_level)
+        if self._setting_level and not self._setting_level.done():
+            await asyncio.wait([self._setting_level])
+        await self.link.settle_roots(requester)
+        for _ in range(limits.INPUT_ROUNDS):
             try:
-                params = {"notifications": wanted}
-                await self.link.request(
-                    "subscriptions/listen", params, _OWN_ENVELOPE, timeout=None, on_acknowledged=acknowledged
-                )
-            except RpcError as refusal:
-                if not opened.done():
-                    return opened.set_result(refusal)
-            except Broken:
-                pass
-            await asyncio.sleep(pause := min(pause * 2, _MAX_RELISTEN_SECONDS))
-        return None
+                return await self.link.request(method, params, {}, timeout=timeout, requester=requester)
+            except RpcError as error:
+                if not await _links_opened(error, requester):
+                    raise
+        raise _endless()
+
+    async def _set_level(self, level: str) -> None:
+        with contextlib.suppress(RpcError, Refusal, Broken, TimeoutError):
+            await self.link.request("logging/setLevel", {"level": level}, {}, timeout=_SET_LEVEL_SECONDS)
+
+
+def _endless() -> RpcError:
+    return RpcError(jsonrpc.INTERNAL_ERROR, f"The server still wanted input after {limits.INPUT_ROUNDS} rounds.")
+
+
+async def _links_opened(error: RpcError, requester: Requester) -> bool:
+    """A legacy child may refuse a request until the person opens some links. A modern host expects to be asked."""
+    if error.code != _LINKS_REQUIRED or requester.era != "modern":
+        return False
+    links = data.get("elicitations") if isinstance(data := error.members.get("data"), dict) else None
+    if not (isinstance(links, list) and links and all(isinstance(link, dict) for link in links)):
+        return False
+    try:
+        for link in links:
+            if member(await put_question(requester, "elicitation/create", link), "action") != "accept":
+                return False
+    except RpcError:
+        return False
+    return True
 
 
 def _envelope_for(requester: Requester) -> Json:
@@ -249,9 +249,15 @@ async def _next_round(params: Json, result: Result, requester: Requester) -> Jso
     params = {name: value for name, value in params.items() if name not in ("inputResponses", "requestState")}
     if questions:
         params["inputResponses"] = {
-            key: await put_question(requester, str(question.get("method")), question.get("params") or {})
+            key: await put_question(requester, str(question.get("method")), _legacy_params(question))
             for key, question in questions.items()
         }
     else:  # it only wants time
         await asyncio.sleep(0.25)
     return params if state is None else {**params, "requestState": state}
+
+
+def _legacy_params(question: Json) -> Json:
+    params: Json = question["params"] if isinstance(question.get("params"), dict) else {}
+    # Legacy hosts reject a link that has no id, which the modern era dropped.
+    return {"elicitationId": secrets.token_hex(8), **params} if params.get("mode") == "url" else params

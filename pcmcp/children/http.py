@@ -274,7 +274,8 @@ async def _body(response: httpx2.Response) -> bytes | Oversized:
 
 def _refused(response: httpx2.Response) -> Broken:
     advice = "check the credentials in its `headers`" if response.status_code in (401, 403) else "check its `url`"
-    return Broken(f"it answered HTTP {response.status_code}" + ("" if response.is_server_error else f"; {advice}"))
+    reason = f"it answered HTTP {response.status_code}" + ("" if response.is_server_error else f"; {advice}")
+    return Broken(reason, undelivered=response.status_code == 401)  # a 403 may be about one tool, not the connection
 
 
 def _is_modern(message: Json) -> bool:

@@ -129,7 +129,8 @@ class Link:
         elif message.id is UNSET or message.id is None:
             self._notified(message.method, message.params or {}, about)
         else:
-            requester = self._addressee(about) if self.callers else self._surroundings.owner
+            owner = self._surroundings.owner
+            requester = owner if owner and not self._waiting() else self._addressee(about)
             task = self._work.spawn(self._answer(message.id, message.method, message.params or {}, requester))
             self._questions[message.id] = task, requester
 
@@ -206,7 +207,12 @@ class Link:
         if len({requester.host for requester in self.callers}) != 1:
             return None
         asked = [requester for _, requester in self._questions.values()]
-        return next((requester for requester in reversed(self.callers) if requester not in asked), self.callers[-1])
+        callers = self._waiting() or self.callers
+        return next((requester for requester in reversed(callers) if requester not in asked), callers[-1])
+
+    def _waiting(self) -> list[Requester]:
+        """Unlike `callers`, without those whose answer has just been read, and who can be asked nothing more."""
+        return [call.requester for call in self._outstanding.values() if call.requester]
 
     def _notified(self, method: str, params: Json, about: RequestId | None) -> None:
         if method == "notifications/progress":

@@ -55,6 +55,7 @@ class Exchange(Requester):
         self._line: Line | None = None
         self._questions: dict[str, tuple[Json, asyncio.Future[Result]]] = {}
         self._outcome: Result | RpcError | None = None
+        self._may_ask = True
         self._expiry: asyncio.TimerHandle | None = None
 
     def connect(self, line: Line) -> None:
@@ -74,7 +75,7 @@ class Exchange(Requester):
             self.notify(method, params)
 
     async def ask(self, method: str, params: Json) -> Result:
-        if self.can_answer(method, params) and self._outcome is None:
+        if self.can_answer(method, params) and self._may_ask:
             if self.era == "legacy" and self._line:
                 return await self._ask_host(method, params, self._line.outlet)
             if self.era == "modern" and self.method in eras.MAY_NEED_INPUT:
@@ -82,12 +83,16 @@ class Exchange(Requester):
         return await super().ask(method, params)
 
     def finish(self, outcome: Result | RpcError) -> None:
-        self._outcome = outcome
+        self._outcome, self._may_ask = outcome, False
         self._respond(outcome)
 
     def cancel(self) -> None:
         self.task.cancel()
         self._respond(None)
+        self.stop_asking()
+
+    def stop_asking(self) -> None:
+        self._may_ask = False
         for _, answer in self._questions.values():
             if not answer.done():
                 answer.set_exception(RpcError(jsonrpc.REFUSED, "The client did not answer."))

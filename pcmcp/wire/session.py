@@ -55,6 +55,7 @@ class Session:
         self._lines: dict[RequestId, list[Line]] = {}
         self._questions: dict[RequestId, asyncio.Future[Result]] = {}
         self._question_ids = itertools.count(1)
+        self._ended = asyncio.Event()
 
     @property
     def busy(self) -> bool:
@@ -75,9 +76,16 @@ class Session:
 
     def close(self) -> None:
         self._service.detach(self._listener)
-        for line in [line for lines in self._lines.values() for line in lines]:
-            if line.exchange:
-                line.exchange.cancel()
+        for exchange in self._exchanges():
+            exchange.cancel()
+        self.input_ended()
+
+    def input_ended(self) -> None:
+        """The host will send nothing more, so end what waits for it. Other requests may still be answered."""
+        self._ended.set()
+        parked = [exchange for exchange in self._front.parked.values() if exchange.host is self]
+        for exchange in (*self._exchanges(), *parked):
+            exchange.stop_asking()
         for question in list(self._questions):
             self._answered(question, RpcError(jsonrpc.REFUSED, "The client has gone."))
 
@@ -94,6 +102,9 @@ class Session:
         finally:
             if self._questions.pop(question, None):
                 outlet.send(jsonrpc.notification("notifications/cancelled", {"requestId": question}))
+
+    def _exchanges(self) -> list[Exchange]:
+        return [line.exchange for lines in self._lines.values() for line in lines if line.exchange]
 
     def _reject(self, message: Malformed, outlet: Outlet) -> None:
         error = RpcError(message.code, message.reason)
@@ -168,6 +179,9 @@ class Session:
                 outcome = await handler(self, exchange, request_id)
             else:
                 outcome = await self._service.serve(exchange.method, exchange.params, exchange)
+        except asyncio.CancelledError:
+            exchange.cancel()  # when the whole front is closing, nothing else would end its response
+            raise
         except RpcError as error:
             outcome = error
         except PcmcpError as error:
@@ -216,11 +230,15 @@ class Session:
         if not isinstance(wanted, dict) or not isinstance(uris, list) or not all(isinstance(u, str) for u in uris):
             raise RpcError(jsonrpc.INVALID_PARAMS, "`notifications` must be a subscription filter.")
 
+        early: list[tuple[str, Json]] = []
+
         def notify(method: str, params: Json) -> None:
             exchange.notify(method, eras.with_meta(params, {eras.SUBSCRIPTION: request_id}))
 
         agreed: Json = {name: True for name in eras.LIST_CHANGES if wanted.get(name) is True}
-        listener = Listener(self.caller, notify, {eras.LIST_CHANGES[name] for name in agreed})
+        listener = Listener(self.caller, lambda *notice: early.append(notice), {eras.LIST_CHANGES[n] for n in agreed})
+        # Attached at once, so that another stream's end leaves what this one watches. It is silent until acknowledged.
+        self._service.attach(listener)
         try:
             for uri in uris:
                 try:
@@ -230,9 +248,11 @@ class Session:
             if listener.watching:
                 agreed["resourceSubscriptions"] = list(listener.watching)
             notify("notifications/subscriptions/acknowledged", {"notifications": agreed})
-            self._service.attach(listener)
-            forever: asyncio.Future[Result] = asyncio.Future()
-            return await forever
+            listener.notify = notify
+            while early:
+                notify(*early.pop(0))
+            await self._ended.wait()
+            return {"_meta": {eras.SUBSCRIPTION: request_id}}
         finally:
             self._service.detach(listener)
 

@@ -42,6 +42,7 @@ async def serve_stdio(service: Service, caller: Caller, valve: Valve) -> None:
         ThreadedReader(source, protocol)
     try:
         await ended.wait()
+        session.input_ended()
         if not output.closed.is_set():
             await front.work.wait(patience)
     finally:

@@ -190,6 +190,19 @@ def ask(call):
     return call.asking(call.arguments["questions"], said)
 
 
+def ask_next(call):
+    """Over stdio, asks its question in the same write as the result of a later `release`."""
+    result, send = releases.get(), call.send
+    call.send = lambda question: send(encode(result) + b"\n" + encode(question))
+    given = call.ask(call.arguments["question"])
+    call.send = send
+    return said(given)
+
+
+def release(call):
+    releases.put({"jsonrpc": "2.0", "id": call.id, "result": said("released")})
+
+
 def sign_in(call):
     """Refuses each link once, until it has been opened."""
     if call.arguments["url"] in signed_in:
@@ -222,8 +235,9 @@ def resource(uri):
     return {"uri": uri, "name": uri, **ODD}
 
 
-signed_in = set()
+signed_in, releases = set(), queue.Queue()
 TOOLS = {f.__name__: f for f in (echo, answer, spell, large, progress, log, wait, meet, ask, sign_in, touch, grow)}
+TOOLS |= {"ask_next": ask_next, "release": release}
 LISTS = {
     "tools": [
         *map(tool, TOOLS),
