@@ -1,0 +1,65 @@
+"""Small questions about one element: its attributes, whether it shows, and what it says."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from selectolax.lexbor import LexborNode as Node
+
+from pcmcp_autoweb.pages.nesting import tags
+
+Attributes = dict[str, str]
+
+TEXT_NODE = "-text"
+_NEVER_SHOWN = tags("-comment audio canvas datalist head iframe noembed noframes noscript script style template title")
+_NOT_A_CAPTION = _NEVER_SHOWN | {"select", "textarea"}
+_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_HIDING_CLASSES = tags("hidden d-none is-hidden tw-hidden gt-hidden")
+_SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
+_CAPTION_NODES = 40
+_CAPTION_LENGTH = 200
+
+
+def attributes_of(node: Node) -> Attributes:
+    return {name: value or "" for name, value in node.attributes.items()}
+
+
+def is_hidden(tag: str | None, attributes: Attributes) -> bool:
+    """As far as can be told without style sheets."""
+    if tag in _NEVER_SHOWN or attributes.get("hidden", "until-found") != "until-found":
+        return True
+    classes = attributes.get("class", "")
+    if not _HIDING_CLASSES.isdisjoint(classes.split()) and not _SHOWN_WHEN_WIDE.search(classes):
+        return True
+    return "style" in attributes and bool(_HIDING_STYLE.search(attributes["style"]))
+
+
+def descendants(root: Node, enters: Callable[[Node], bool]) -> Iterator[Node]:
+    """In tree order. A node that is not entered is still given."""
+    pending = [root.first_child]
+    while pending:
+        if (node := pending.pop()) is not None:
+            yield node
+            pending.append(node.next)
+            if (child := node.first_child) is not None and enters(node):
+                pending.append(child)
+
+
+def caption(root: Node, leaving_out: frozenset[str] = frozenset()) -> str:
+    """The start of an element's text, on one line. Its cost does not depend on the element's size."""
+    words = []
+    skipped = _NOT_A_CAPTION | leaving_out
+    for node in islice(descendants(root, lambda node: node.tag not in skipped), _CAPTION_NODES):
+        if node.tag == TEXT_NODE:
+            words.append((node.text_content or "")[: 4 * _CAPTION_LENGTH])
+        elif node.tag in ("img", "svg"):
+            words.append(f" {node.attrs.get('alt') or node.attrs.get('aria-label') or ''} ")
+        elif node.tag in ("br", "div", "p", "td", "th"):
+            words.append(" ")
+    return one_line("".join(words))
+
+
+def one_line(text: str, length: int = _CAPTION_LENGTH) -> str:
+    """Cut between words, since half a secret would no longer be recognised as one."""
+    text = " ".join(text.split())
+    return text if len(text) <= length else text[: length + 1].rpartition(" ")[0] + "…"

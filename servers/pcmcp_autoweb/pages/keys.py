@@ -1,0 +1,88 @@
+"""Recognising a form again, on a later fetch or on a sibling page.
+
+A key starts from what such forms share. Only those of one page that would then collide add more, by steps from
+the most lasting difference to the least, so that removing a row does not hand its key to the next.
+"""
+
+import hashlib
+import re
+from collections import Counter
+from urllib.parse import parse_qsl, urlsplit
+
+from pcmcp_autoweb.pages.controls import TOKEN_NAME
+from pcmcp_autoweb.pages.elements import Attributes
+from pcmcp_autoweb.pages.model import Button, Control
+
+Traits = tuple[object, object, object]
+"""What a form is, whom it is about, and where it stands."""
+
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_RECORD = re.compile(rf"{_UUID}|\d+", re.I)
+_RANDOM = re.compile(rf"(?!{_UUID}$)(?:\d{{10,}}|(?=\D*\d)[\w+/=:.-]{{20,}})", re.I)
+_PATH_TOKEN = re.compile(r";[^/]*|\b[0-9a-f]{32,}\b", re.I)
+_ROUTING = re.compile(r"[\W_]*(?:act|action|cmd|controller|do|intent|module|op|task)", re.I)
+_NAMES_A_RECORD = re.compile(r"(?:^|[\W_])(?i:id|pk)\]?$|[a-z]I[dD]$")
+_VARIES = re.compile(r"^(?:next|ts|time|timestamp)$|redirect|return|refer", re.I)
+
+
+def traits_of(page: str, form: Attributes, button: Button, controls: tuple[Control, ...], row: str | None) -> Traits:
+    """`row` is the text of the table row or list item around the form, if it is in one."""
+    own_records = {record: index for index, record in enumerate(_RECORD.findall(urlsplit(page).path + _query(page)))}
+
+    def relative(text: str) -> str:
+        """The records that the page is about are what differs between twins."""
+        return _RECORD.sub(lambda found: "*" if found[0] in own_records else found[0], text)
+
+    target = urlsplit(button.action)
+    pairs = [(each.name, each.value) for each in controls if each.type == "hidden"]
+    pairs += parse_qsl(target.query) if button.method == "POST" else []
+    fixed = [(name, value) for name, value in pairs if not TOKEN_NAME.search(name) and not _VARIES.search(name)]
+    fields = {_RECORD.sub("*", each.name) for each in controls if each.argument and not _comes_and_goes(each)}
+    identity = (
+        form.get("toolname"),
+        button.intent,
+        target.netloc,
+        relative(_PATH_TOKEN.sub("", target.path)),
+        sorted(fields),
+        sorted({(name, value) for name, value in fixed if _ROUTING.fullmatch(name)}),
+        [(name, relative(value)) for name, value in fixed if row is not None and _NAMES_A_RECORD.search(name)],
+    )
+    subject = (
+        target.path if any(_RECORD.fullmatch(segment) for segment in target.path.split("/")) and row else None,
+        [
+            (name, relative(value))
+            for name, value in fixed
+            if _NAMES_A_RECORD.search(name) or not _RANDOM.fullmatch(value)
+        ],
+        [(each.name, each.value) for each in controls if each.type in ("submit", "image")],
+        sorted({each.name for each in controls if each.argument}),
+        button.label,
+    )
+    return identity, subject, (form.get("id"), target.path, row)
+
+
+def keys_of(forms: list[Traits]) -> list[str]:
+    keys = [_digest(traits[0]) for traits in forms]
+    for step in (1, 2):
+        counts = Counter(keys)
+        keys = [
+            _digest((key, traits[step])) if counts[key] > 1 else key for key, traits in zip(keys, forms, strict=True)
+        ]
+    seen: Counter[str] = Counter()
+    for index, key in enumerate(keys):
+        seen[key] += 1
+        keys[index] = _digest((key, seen[key])) if seen[key] > 1 else key
+    return keys
+
+
+def _comes_and_goes(control: Control) -> bool:
+    """A list of choices that is empty for now leaves no argument behind."""
+    return bool(control.options)
+
+
+def _query(url: str) -> str:
+    return "?" + urlsplit(url).query
+
+
+def _digest(traits: object) -> str:
+    return hashlib.blake2b(ascii(traits).encode(), digest_size=8).hexdigest()
