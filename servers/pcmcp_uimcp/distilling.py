@@ -10,7 +10,7 @@ from pcmcp_uimcp.tokens import estimate
 
 Json = dict[str, Any]
 
-DEFAULT_BUDGET = 900
+DEFAULT_BUDGET = 1000
 
 _UNEVALUATED = {"unevaluatedItems", "unevaluatedProperties"}
 _ONE_SCHEMA = {"items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"}

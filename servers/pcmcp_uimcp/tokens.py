@@ -3,8 +3,14 @@
 import json
 import re
 
-# About one o200k token each.
-_PIECES = re.compile(r"[A-Z]?[a-z]{1,10}|[A-Z]{1,4}|\d{1,3}|[!-/:-@\[-`{-~]{1,4}|[^\x00-\x7f]")
+# Each is about one o200k token.
+_PIECE = re.compile(
+    r"""[A-Z]?[a-z]{1,10} | [A-Z]{1,4} | [0-9]{1,3}
+    | [!-/:-@\[-`{-~]{1,5}      # JSON's punctuation comes in common runs
+    | [\x80-\u1fff]{1,4}        # other alphabets
+    | [^\x00-\x7f]""",
+    re.VERBOSE,
+)
 
 
 def compact(value: object) -> str:
@@ -13,4 +19,4 @@ def compact(value: object) -> str:
 
 def estimate(value: object) -> int:
     """The o200k tokens in a string, or in any other value written as compact JSON."""
-    return len(_PIECES.findall(value if isinstance(value, str) else compact(value)))
+    return len(_PIECE.findall(value if isinstance(value, str) else compact(value)))

@@ -51,7 +51,8 @@ class Link:
         return await reply
 
     async def aclose(self) -> None:
-        self._running.cancel()
+        if self.failure is None:  # else it is already waiting for the process to end
+            self._running.cancel()
         await asyncio.wait([self._running])
         self._release()
 

@@ -9,6 +9,7 @@ from pcmcp_uimcp.search.words import plain, terms
 MAX_LENGTH = 500
 _MAX_TERMS = 48
 _SYNONYM_WEIGHT = 0.7
+_LITERAL_WEIGHT = 0.2  # what looked like a value may be a name, as in `files.list` or `Node.js`
 _LAST_LATIN_LETTER = "\u024f"
 
 # The kind of a value says which tool is wanted. Its spelling misleads: `notes/summary.md` is not about summaries.
@@ -38,10 +39,11 @@ class Query:
             general = pattern.sub(kind, general)
         own = list(dict.fromkeys(terms(general)))[:_MAX_TERMS]
         usual = " ".join(phrase for phrase in synonyms(general) if not set(terms(phrase)).issubset(own))
-        # What looked like a value may be a name, as in `files.list` or `Node.js`, so its words still count.
-        related = [term for term in terms(f"{usual} {text}") if term not in own][:_MAX_TERMS]
+        weights = dict.fromkeys(terms(text)[:_MAX_TERMS], _LITERAL_WEIGHT)
+        weights |= dict.fromkeys(terms(usual), _SYNONYM_WEIGHT)
+        related = {term: weight for term, weight in weights.items() if term not in own}
         reworded = f"{general} ({usual})" if usual else general
-        return cls(text, own, dict.fromkeys(related, _SYNONYM_WEIGHT), list(dict.fromkeys((text, reworded))))
+        return cls(text, own, related, list(dict.fromkeys((text, reworded))))
 
     @property
     def is_latin(self) -> bool:
