@@ -46,7 +46,7 @@ def call(params):
         form = {"message": "Where to?", "requestedSchema": {"type": "object", "properties": {}}}
         asked = {"where": {"method": "elicitation/create", "params": form}}
         return {"result": {"resultType": "input_required", "inputRequests": asked, "requestState": "state-1"}}
-    if name in ("deploy", "add"):
+    if name in ("deploy", "add", "get"):
         return said("done")
     print(f"stderr: {leak}", file=sys.stderr, flush=True)
     print(f"a stray print: {leak}", flush=True)
@@ -62,7 +62,7 @@ def call(params):
 
 def answer(method, params):
     tools = [{"name": name, **READ, "description": LEAK} for name in ("leak", "fail", "crash", "wait")]
-    tools += [{"name": name} for name in ("login", "deploy", "add")]
+    tools += [{"name": name} for name in ("login", "deploy", "add", "get")]
     hello = {"capabilities": {"tools": {}, "resources": {}, "prompts": {}, "logging": {}}, "instructions": LEAK}
     contents = [{"uri": "env://all", "text": LEAK}, {"uri": "env://all", "blob": spellings(f"TOKEN={TOKEN}")[5]}]
     results = {

@@ -132,6 +132,17 @@ def test_no_mix_admits_a_change_by_an_anonymous_or_a_misled_caller(mix, reading,
 
 
 @quickly
+@given(mixes, violations)
+def test_the_invoker_for_reads_admits_no_such_call_either(mix, attempt):
+    async def check(call, app):
+        name, arguments, verdict, (spelling, wrappers) = attempt
+        assert await call(name, arguments, (spelling, [*wrappers, ("pcmcp_read", False)])) in (verdict, "denied")
+        assert app.received == []
+
+    in_a_new_home(mix, check)
+
+
+@quickly
 @given(mixes, routes)
 def test_a_destructive_call_runs_exactly_when_it_has_the_toggle_and_a_grant(mix, route):
     is_granted = any(terms.capability == "app.destructive" and terms.caller != "anonymous" for terms in mix["grants"])

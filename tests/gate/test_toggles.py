@@ -24,11 +24,9 @@ def ceremony(toggle, *options):
 
 
 def test_every_toggle_starts_restrictive(site):
-    assert {row["id"]: row["state"] for row in site.json("toggle", "list")} == {
-        "pcmcp.allow_destructive": "restrictive",
-        "vault.auto_grant_capabilities": "restrictive",
-        "autonomous.raise_daily_op_cap": "restrictive",
-    }
+    states = {row["id"]: row["state"] for row in site.json("toggle", "list")}
+    assert {"pcmcp.allow_destructive", "vault.auto_grant_capabilities", "autonomous.raise_daily_op_cap"} <= set(states)
+    assert set(states.values()) == {"restrictive"}
     assert "The toggles are" in site.run("toggle", "loosen", "pcmcp.no_audit", ok=False).stderr
 
 

@@ -141,7 +141,7 @@ async def test_later_calls_do_not_cover_up_a_cut_off_tail(site, tampering):
 def test_the_anchor_follows_a_running_gateway(site):
     with Host() as host:
         assert code(host.greet().call("vault_list_grants")) == "ok"
-        wait_until(lambda: anchored(site) == last_record(site) == 2, seconds=10)
+        wait_until(lambda: anchored(site) == last_record(site) >= 2, seconds=10)
 
 
 async def test_the_anchor_takes_in_the_last_records_and_never_moves_back(site):

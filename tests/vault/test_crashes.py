@@ -16,18 +16,14 @@ IN_FLIGHT = 8
 
 @pytest.mark.timeout(600)
 def test_after_200_sigkills_under_load_the_chain_verifies_and_every_received_call_has_a_record(site):
-    site.configure({"app": careless(site, effects={"deploy": "read"})})
+    site.configure({"app": careless(site, effects={"get": "read"})})
     grant_id = site.operator("grant", "app.write").split()[1].rstrip(":")
 
     def live_and_die(life):
-        names = itertools.cycle([("add", {}), ("deploy", {"inputResponses": {}}), ("add", {})])
+        names = itertools.cycle(["add", "get"])  # a write is synced to disk, and a read only committed
         requests = (
-            {
-                "id": f"{life}.{n}",
-                "method": "tools/call",
-                "params": {"name": name, "arguments": {"n": f"{life}.{n}"}, **more},
-            }
-            for n, (name, more) in enumerate(names)
+            {"id": n, "method": "tools/call", "params": {"name": name, "arguments": {"n": f"{life}.{n}"}}}
+            for n, name in enumerate(names)
         )
         chance = random.Random(life)
         with Host() as host, contextlib.suppress(BrokenPipeError):
