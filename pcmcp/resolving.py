@@ -1,7 +1,7 @@
 """Takes the wrappers off a tool call, so that the gate sees what will run."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
@@ -10,6 +10,7 @@ from pcmcp.catalog.meta_tools import INVOKE_TOOL
 from pcmcp.catalog.names import INVOKE, READ, WRAPPERS
 from pcmcp.catalog.pins import Pins
 from pcmcp.children.child import Child
+from pcmcp.config.model import Effect
 from pcmcp.directory import Directory
 from pcmcp.errors import Refusal
 from pcmcp.gate.approvals import Approvals
@@ -98,14 +99,25 @@ class Resolver:
         known = next((entries[spelling] for spelling in (name, *tails) if spelling in entries), None)
         if known and known.name in _INNER_INVOKERS:
             raise _misused("A gateway two levels down cannot be reached through both invokers. Call its tool by name.")
-        # What it does not list is judged by its name alone.
-        unlisted: Json = {"name": spelt.rpartition(":")[2]}
-        if invoker.name == READ and invoker.profile.effect == "read":
-            unlisted["annotations"] = {"readOnlyHint": True}  # the inner gateway holds the call to that
-        entry = known or replace(invoker, name=unlisted["name"], definition=unlisted, served=unlisted, pins=Pins())
+        entry = known or _unlisted(invoker, spelt)
         if entry.tier == "archived":
             raise Refusal("tool_not_found", f"There is no tool named {clipped(name, 100)!r}.", candidates=[])
         return Route(route.child, entry, (invoker.name, name))
+
+
+def _unlisted(invoker: Entry, spelt: str) -> Entry:
+    """A tool that an inner gateway does not list, judged by its name: the whole, or the part after the origin."""
+    whole = spelt.replace(":", "__", 1)
+    # Through its `pcmcp_read`, the inner gateway holds the call to being a read.
+    hints = {"annotations": {"readOnlyHint": True}} if invoker.name == READ and invoker.profile.effect == "read" else {}
+    readings = [
+        replace(invoker, name=name, definition={"name": name, **hints}, pins=Pins())
+        for name in (whole, whole.partition("__")[2] or whole)
+    ]
+    if archived := [reading for reading in readings if reading.tier == "archived"]:
+        return archived[0]
+    strictest = max(readings, key=lambda it: (it.profile.basis == "config", get_args(Effect).index(it.profile.effect)))
+    return replace(strictest, name=whole)  # so that no grant or binding for one server's tool covers another's
 
 
 def _invoked(wrapper: Json) -> tuple[str, Json]:

@@ -34,7 +34,7 @@ class ResultCache:
         if not seconds or not call.params.keys().isdisjoint(("inputResponses", "requestState")):
             return await send()
 
-        asked = call.caller.name, era, call.resolved.id, call.arguments, eras.meta_of(call.params)
+        asked = call.caller.name, era, call.resolved.id, call.resolved.via, call.arguments, eras.meta_of(call.params)
         key = hashlib.sha256(msgspec.json.encode(asked, order="sorted")).digest(), self._writes[origin], self._version()
         if kept := self._results.get(key):
             call.cached = True

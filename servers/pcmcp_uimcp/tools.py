@@ -90,7 +90,7 @@ class Uimcp(Builtin):
         if query in ("", "*") or (stacks.server_named(query) and not exact):
             return _browsed(stacks, stacks.server_named(query), familiar, limit)
         found = await self._finder.find(stacks.documents, query, limit, familiar)
-        answer = _answer(stacks, found.ids, limit) | ({} if found.semantic else {"by_words_only": True})
+        answer: Json = _answer(stacks, found.ids, limit) | ({} if found.semantic else {"by_words_only": True})
         if not found.confident:
             notes = "No tool matches this well. Try other words, or browse a server.", answer.get("note")
             answer |= {"no_good_match": True, "note": " ".join(filter(None, notes))}
