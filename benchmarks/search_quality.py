@@ -11,18 +11,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 from pathlib import Path
 from statistics import mean, median, quantiles
 from typing import Any
 
-from benchmarks.o200k import count_tokens
-from benchmarks.peers import ENVIRONMENT, peer_python
-from pcmcp import tasks
 from pcmcp_uimcp.distilling import DEFAULT_BUDGET, distil, fit
 from pcmcp_uimcp.search.finder import DEFAULT_MODEL, Document, Finder, Found
 from pcmcp_uimcp.tokens import compact, estimate
+
+from benchmarks.o200k import count_tokens
+from benchmarks.peers import ENVIRONMENT, peer_python
+from pcmcp import tasks
 
 Json = dict[str, Any]
 Catalog = tuple[Document, ...]
@@ -102,11 +104,11 @@ def fastmcp(catalog: Catalog, queries: list[Json]) -> tuple[list[list[str]], lis
     return [[named[tool["name"]].id for tool in json.loads(text)] for text in texts], texts
 
 
-def hits(queries: list[Json], rankings: Sequence[list[str]], style: str | None = None) -> str:
+def hits(queries: list[Json], rankings: Sequence[list[str]], group: str) -> str:
     pairs = [
         (query["relevant"], ranking)
         for query, ranking in zip(queries, rankings, strict=True)
-        if query["relevant"] and style in (None, query["style"])
+        if query["relevant"] and group in query["groups"]
     ]
     rates = (mean(not relevant.isdisjoint(ranking[:depth]) for relevant, ranking in pairs) for depth in (1, LIMIT))
     return " / ".join(f"{100 * rate:.1f}" for rate in rates)
@@ -128,17 +130,27 @@ def doubts(queries: list[Json], answers: list[Found]) -> str:
 async def quality(name: str, cache: Path, model: str) -> None:
     path, folder = QUERY_SETS[name]
     catalog, queries = read_catalog(folder), read_queries(path)
-    styles = sorted({query["style"] for query in queries if query["relevant"]})
+    # A model wrote both sets for the real catalog, so some held-out queries are tuning queries by coincidence.
+    tuned = {query["query"].casefold() for query in read_queries(QUERY_SETS["tuning"][0])}
+    for query in queries:
+        unseen = name == "held-out" and query["query"].casefold() not in tuned
+        query["groups"] = ["all", query["style"], *(["unseen"] if unseen else [])]
+    groups = Counter(group for query in queries if query["relevant"] for group in query["groups"])
     rows = {"FastMCP BM25": (*fastmcp(catalog, queries), "")}
     for ranker, finder in (("PCMCP, lexical", Finder(cache, None)), ("PCMCP, fused", Finder(cache, model))):
         answers = await ours(catalog, queries, finder)
         rows[ranker] = [found.ids for found in answers], our_results(catalog, answers), doubts(queries, answers)
     print(f"\n{name}: {len(queries)} queries, {len(catalog)} tools; hit@1 / hit@{LIMIT} in percent\n")
-    _row("Ranker", "All", *styles, "Tokens, mean (most)", "Not confident")
-    _row(*["---"] * (len(styles) + 4))
+    _row(
+        "Ranker",
+        *(f"{group} ({size})" for group, size in sorted(groups.items())),
+        "Tokens, mean (most)",
+        "Not confident",
+    )
+    _row(*["---"] * (len(groups) + 3))
     for ranker, (rankings, texts, doubted) in rows.items():
         tokens = count_tokens(texts)
-        rates = [hits(queries, rankings, style) for style in (None, *styles)]
+        rates = [hits(queries, rankings, group) for group in sorted(groups)]
         _row(ranker, *rates, f"{mean(tokens):,.0f} ({max(tokens):,})", doubted)
 
 

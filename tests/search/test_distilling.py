@@ -4,7 +4,6 @@ import jsonschema_rs
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-
 from pcmcp_uimcp.distilling import distil, fit
 from pcmcp_uimcp.tokens import estimate
 
@@ -118,7 +117,7 @@ def test_boilerplate_goes_but_parameters_and_data_named_like_it_stay():
 @pytest.mark.parametrize(
     "schema",
     [
-        {"properties": {"title": {"anyOf": [{"type": "string"}, {"type": "null"}]}}, "items": {"$ref": "#/properties/title/anyOf/0"}},
+        {"contains": {"anyOf": [{"type": "string"}, {"type": "null"}]}, "items": {"$ref": "#/contains/anyOf/0"}},
         {"additionalProperties": {}, "items": {"$ref": "#/additionalProperties"}},
         {"items": {"$ref": "#/$defs/a%2525"}, "$defs": {"a%25": {"type": "string"}}},
         {"items": {"$ref": "#/$defs/a/items"}, "$defs": {"a": {"items": {"type": "string"}}}},
@@ -128,7 +127,7 @@ def test_boilerplate_goes_but_parameters_and_data_named_like_it_stay():
         {"items": {"$ref": "#/parts/a"}, "parts": {"a": {"$ref": "#/$defs/b"}}, "$defs": {"b": {"type": "string"}}},
         {"allOf": [{"additionalProperties": True}], "unevaluatedProperties": False},
     ],
-)  # fmt: skip
+)
 def test_unusual_references_keep_their_meaning(schema):
     assert verdicts(distil(schema), [["text"]]) == verdicts(schema, [["text"]])
 

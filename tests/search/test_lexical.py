@@ -7,10 +7,10 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from pcmcp_uimcp.search.finder import MAX_CATALOGS, Document, Finder, Found
 from pcmcp_uimcp.search.query import MAX_LENGTH, Query
 from pcmcp_uimcp.search.ranking import NEAR_TIE, Evidence, rank
+
 from tests.search.catalog import CATALOG, document, many
 
 pytestmark = pytest.mark.anyio

@@ -2,6 +2,7 @@ import json
 
 from pcmcp_uimcp.optimizing import MAX_LISTED, report
 from pcmcp_uimcp.search.finder import Document
+
 from tests.search.catalog import CATALOG, document, many
 
 

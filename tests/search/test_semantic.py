@@ -11,11 +11,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
-
-from pcmcp.errors import PcmcpError
 from pcmcp_uimcp.search import finder as finder_module
 from pcmcp_uimcp.search.finder import DEFAULT_MODEL, MAX_CATALOGS, Document, Finder
 from pcmcp_uimcp.search.model import obtain
+
+from pcmcp.errors import PcmcpError
 from tests.search.catalog import CATALOG, document, many
 
 pytestmark = pytest.mark.anyio

@@ -2,7 +2,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-
 from pcmcp_uimcp.search.vectors import VectorCache
 
 VECTORS = {b"key%d" % n: bytes([n]) * 768 for n in range(20)}
