@@ -1,14 +1,13 @@
 """Lays an operation's parameters and body out as one flat set of arguments."""
 
-import re
-from collections.abc import Collection
-
 from pcmcp.catalog.dialects import Schema
 from pcmcp_autoweb.openapi import media
 from pcmcp_autoweb.openapi.bundling import CONTENT, bundle, described, is_binary, writable
 from pcmcp_autoweb.openapi.model import Body, BodyKind, Encoding, Parameter, Place
 from pcmcp_autoweb.openapi.nodes import Node, mapping, text
 from pcmcp_autoweb.openapi.schemas import Schemas
+from pcmcp_autoweb.openapi.schemes import is_described_as_credential
+from pcmcp_autoweb.openapi.styles import is_header_name
 from pcmcp_autoweb.openapi.wording import argument_name, plain, unused
 
 _DELIMITED = ("spaceDelimited", "pipeDelimited", "tabDelimited")
@@ -20,7 +19,7 @@ _STYLES: dict[Place, tuple[str, ...]] = {  # the first is the default
 }
 _PREFERENCE: tuple[BodyKind, ...] = ("json", "form", "multipart", "raw")
 _NOT_FLAT = frozenset({"$ref", "allOf", "anyOf", "oneOf", "not", "if", "patternProperties", "items"})
-_FILE_PATH = re.compile(r"(?i).*path|.*[+*]|[+*].*")
+_METHODS_WITH_BODIES = ("POST", "PUT", "PATCH")
 
 
 class Arguments:
@@ -37,38 +36,50 @@ class Arguments:
         flat = {"type": "object", "properties": self._properties, **required, "additionalProperties": False}
         return bundle(flat, self._schemas, uploads=self._uploads)
 
-    def add_parameter(self, node: Node, route: str) -> Parameter:
+    def add_parameter(self, node: Node) -> Parameter:
         name, place = node["name"], node["in"]
         media_type, holder = next(iter(mapping(node.get("content")).items()), (None, node))
         schema = _with_description(self._schemas.translate(mapping(holder).get("schema")), node)
         required = place == "path" or node.get("required") is True
         # A parameter is always ours to send, even if its schema is shared with a property that is not.
         argument = self._add(name, place, schema | {"readOnly": False}, required=required)
-        takes_slashes = place == "path" and route.endswith(f"/{{{name}}}") and bool(_FILE_PATH.fullmatch(name))
-        return Parameter(argument, name, place, _encoding(node, place, media_type), takes_slashes)
+        members = self._schemas.opened(schema).get("properties", ()) if place == "cookie" else ()
+        return Parameter(argument, name, place, _encoding(node, place, media_type), (*filter(is_header_name, members),))
 
-    def add_body(self, node: Node, optional_fields: Collection[str] = ()) -> Body | None:
+    def add_body(self, node: Node, method: str) -> Body | None:
         offers = {media_type: mapping(offer) for media_type, offer in mapping(node.get("content")).items()}
         if not offers:
             return None
         offered = min(offers, key=_preference)
-        schema = self._schemas.opened(self._schemas.translate(offers[offered].get("schema")))
+        if media.MULTIPART in offers and self._has_file(self._schema_of(offers[offered])):
+            offered = media.MULTIPART
+        schema = self._schema_of(offers[offered])
         media_type = _to_send(offered, schema)
         kind = "raw" if is_binary(schema) else media.kind_of(media_type)
         self._uploads = kind == "multipart"
-        encodings = _field_encodings(offers[offered])
+        encodings, required = _field_encodings(offers[offered]), node.get("required") is True
         if kind == "raw" or not _is_flat(schema):
             whole = _with_description(_raw_schema(media_type, schema) if kind == "raw" else schema, node)
-            required = node.get("required") is True
             argument = self._add("body", "request", whole | {"readOnly": False}, required=required)
             return Body(kind, media_type, argument, encodings=encodings)
-        fields = self._add_fields(writable(schema, self._schemas), optional_fields)
-        return Body(kind, media_type, fields=fields, encodings=encodings)
+        fields = self._add_fields(writable(schema, self._schemas), kind)
+        return Body(kind, media_type, None, fields, encodings, sent_empty=required or method in _METHODS_WITH_BODIES)
 
-    def _add_fields(self, schema: Schema, optional: Collection[str]) -> dict[str, str]:
-        # These hold even if the body is not marked as required, a mark that most documents leave out by oversight.
-        required = [name for name in schema.get("required", ()) if name not in optional]
+    def _schema_of(self, offer: Node) -> Schema:
+        return self._schemas.opened(self._schemas.translate(offer.get("schema")))
+
+    def _has_file(self, schema: Schema) -> bool:
+        fields = writable(schema, self._schemas).get("properties", {}).values()
+        return any(is_binary(self._schemas.opened(field)) for field in fields)
+
+    def _add_fields(self, schema: Schema, kind: BodyKind) -> dict[str, str]:
         properties = schema.get("properties", {})
+        # These hold even if the body is not marked as required, a mark that most documents leave out by oversight.
+        required = dict.fromkeys(schema.get("required", ()))
+        for name, field in properties.items():
+            # Slack demands `token` in its forms, and takes it from the Authorization header just as well.
+            if kind == "form" and is_described_as_credential(name, field.get("description")):
+                required.pop(name, None)
         return {
             self._add(name, "body", properties.get(name, {}), required=name in required): name
             for name in dict.fromkeys((*properties, *required))

@@ -6,10 +6,11 @@ import mimetypes
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from pcmcp_net.messages import WebError
+
 from pcmcp_autoweb.openapi import media
 from pcmcp_autoweb.openapi.model import Body, BodyKind, Encoding
 from pcmcp_autoweb.openapi.styles import as_json, as_text, pairs, percent, query_string
-from pcmcp_net.messages import WebError
 
 _UPLOAD_KEYS = frozenset({"filename", "content", "base64", "content_type"})
 _AS_BROWSERS_ESCAPE = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A", "\\": "%5C"})
@@ -69,9 +70,9 @@ def _fields(value: object) -> dict[str, Any]:
     return {name: field for name, field in value.items() if field is not None}
 
 
-def _contents(name: str, value: object, encoding: Encoding | None) -> Iterator[tuple[str, Content]]:
+def _contents(name: str, value: Any, encoding: Encoding | None) -> Iterator[tuple[str, Content]]:
     items = value if isinstance(value, list) else [value]
-    media_type = encoding and encoding.media_type
+    media_type = encoding.media_type if encoding else None
     if items and all(map(_is_upload, items)):
         yield from ((name, _upload(item, media_type)) for item in items)
     elif media_type and media.kind_of(media_type) == "json":

@@ -1,13 +1,17 @@
 """Makes one tool's schema self-contained: what it uses once is written in place, and the rest goes under `$defs`."""
 
-from collections import Counter
+from collections import Counter, deque
+
+from pcmcp_net.messages import WebError
 
 from pcmcp.catalog.dialects import Schema, modernise
 from pcmcp_autoweb.openapi.schemas import Schemas, intersect, map_subschemas
 from pcmcp_autoweb.openapi.wording import argument_name, unused
-from pcmcp_net.messages import WebError
 
-MAX_SUBSCHEMAS = 20_000
+MAX_DESCRIBED_CHARACTERS = 100_000
+"""Past this, references are not followed and their values go unchecked. In some APIs each type leads to all others."""
+
+_MAX_CHARACTERS = 2_000_000
 _MAX_INLINED_DEPTH = 16
 _MAX_REPEATED_CHARACTERS = 200
 
@@ -54,11 +58,14 @@ def bundle(schema: Schema, schemas: Schemas, *, uploads: bool) -> Schema:
 class _Bundle:
     def __init__(self, root: Schema, schemas: Schemas, uploads: bool) -> None:
         self._schemas, self._uploads = schemas, uploads
-        self._visits_left = 2 * MAX_SUBSCHEMAS  # each is counted, then written
+        self._characters = 0
         self._uses: Counter[str] = Counter()
-        self._pending = [root]
-        while self._pending:  # a list instead of recursion, since chains of references can be very long
-            self._count(self._pending.pop())
+        self._followed: set[str] = set()
+        self._pending: deque[str] = deque()
+        self._count(root)
+        while self._pending and self._characters < MAX_DESCRIBED_CHARACTERS:  # the nearest first
+            self._followed.add(reference := self._pending.popleft())
+            self._count(schemas.target(reference))
 
         self._names: dict[str, str] = {}
         self._unwritten: list[str] = []
@@ -67,18 +74,14 @@ class _Bundle:
             reference = self._unwritten.pop()
             self.result.setdefault("$defs", {})[self._names[reference]] = self._write(schemas.target(reference), 0)
 
-    def _visit(self, schema: Schema) -> Schema:
-        self._visits_left -= 1
-        if self._visits_left < 0:
-            raise WebError(f"Its arguments have more than {MAX_SUBSCHEMAS:,} parts.")
-        return writable(schema, self._schemas)
-
     def _count(self, schema: Schema) -> None:
+        schema = writable(schema, self._schemas)
         if (reference := schema.get("$ref")) is not None:
             self._uses[reference] += 1
-            if self._uses[reference] == 1:
-                self._pending.append(self._schemas.target(reference))
-        map_subschemas(self._visit(schema), self._count)
+            self._pending += [reference] if self._uses[reference] == 1 else []
+        self._characters += len(str(map_subschemas(schema, self._count)))  # its own, as the subschemas become None
+        if self._characters > _MAX_CHARACTERS:
+            raise WebError(f"The schema of its arguments is over {_MAX_CHARACTERS:,} characters long.")
 
     def _write(self, schema: Schema, depth: int) -> Schema:
         while "$ref" in schema and self._belongs_in_place(schema["$ref"], depth):
@@ -86,13 +89,16 @@ class _Bundle:
             schema = intersect(self._schemas.target(schema["$ref"]), beside)
         if self._uploads and is_binary(schema):
             return described(UPLOAD, like=schema)
-        written = map_subschemas(self._visit(schema), lambda item: self._write(item, depth + 1))
+        written = map_subschemas(writable(schema, self._schemas), lambda item: self._write(item, depth + 1))
         written.pop("readOnly", None)
         if "$ref" in written:
-            written["$ref"] = "#/$defs/" + self._name(written["$ref"])
+            # `modernise` takes out a reference to nothing, and whatever its loss would make stricter.
+            written["$ref"] = "#/$defs/" + (self._name(written["$ref"]) if written["$ref"] in self._followed else "")
         return written
 
     def _belongs_in_place(self, reference: str, depth: int) -> bool:
+        if reference not in self._followed:
+            return False
         if self._uses[reference] == 1:  # the way into a cycle is always used twice
             return depth < _MAX_INLINED_DEPTH
         target = self._schemas.target(reference)

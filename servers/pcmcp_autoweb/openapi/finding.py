@@ -29,13 +29,14 @@ _DECLARED, _CONFIGURED, _NAMED_LIKE_ONE, _VIEWER_SCRIPT, _DOCS_PAGE = range(5)
 
 _TAG = re.compile(r"<([a-z][\w-]{0,40})(\s[^<>]{0,4000})>([^<]{0,80})", re.I)
 _ATTRIBUTE = re.compile(r"""\s([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
-_VIEWER = re.compile(r"swagger-?ui|redoc|rapi-?doc|scalar|api-reference|elements-api", re.I)
+_VIEWER = re.compile(r"swagger-?ui|redoc|rapi-?doc|scalar[./]|api-reference|elements-api", re.I)
 _SETTING = re.compile(
     r"""(?:\b(?:url|spec-?url)["']?\s{0,8}[:=]|Redoc\.init\()\s{0,80}["'`]([^"'`\s]{1,2000})["'`]""", re.I
 )
 _VIEWER_ATTRIBUTES = ("spec-url", "apidescriptionurl", "data-spec-url")
 _DOCUMENT = re.compile(r"(?:openapi|swagger|api-?docs|\bspec\b).{0,80}\.(?:json|ya?ml)$|/v\d/api-docs$", re.I)
 _DOCS = re.compile(r"swagger|openapi|redoc|\bapi[-_/ ]?(?:docs?|documentation|reference)\b|^/?api/?$", re.I)
+_NOT_THE_SITES = re.compile(r"\$\{|//petstore3?\.swagger\.io/")  # a template, or what Swagger UI ships with
 _ASSET = re.compile(r"\.(?:css|js|png|svg|ico|jpe?g|gif|woff2?|map)$", re.I)
 
 
@@ -68,7 +69,7 @@ def _in_tag(name: str, attributes: dict[str, str], label: str) -> Iterator[tuple
         yield _DECLARED, target
     elif _DOCUMENT.search(path):
         yield _NAMED_LIKE_ONE, target
-    elif path.endswith(("swagger-initializer.js", "swagger-ui-init.js")):
+    elif path.endswith("swagger-initializer.js"):
         yield _VIEWER_SCRIPT, target
     elif "service-doc" in relations or (
         name in ("a", "iframe") and not _ASSET.search(path) and (_DOCS.search(path) or _DOCS.search(label.strip()))
@@ -79,7 +80,7 @@ def _in_tag(name: str, attributes: dict[str, str], label: str) -> Iterator[tuple
 def _in_scripts(page: str) -> Iterator[tuple[int, str]]:
     if _VIEWER.search(page):
         for setting in islice(_SETTING.finditer(page.replace("&quot;", '"').replace("\\/", "/")), _MAX_CANDIDATES):
-            if not _ASSET.search(setting[1]) and "${" not in setting[1]:
+            if not _ASSET.search(setting[1]) and not _NOT_THE_SITES.search(setting[1]):
                 yield _CONFIGURED if _DOCUMENT.search(setting[1]) else _NAMED_LIKE_ONE, markup.unescape(setting[1])
 
 

@@ -1,26 +1,30 @@
 """Turns a Swagger 2.0 or OpenAPI 3 document into an `Api`."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TypeVar
 
+import msgspec
+from pcmcp_net.messages import WebError
+
 from pcmcp_autoweb.openapi.model import Api, Scheme
 from pcmcp_autoweb.openapi.nodes import Node, mapping, texts
 from pcmcp_autoweb.openapi.operations import Endpoint, OperationReader
 from pcmcp_autoweb.openapi.parsing import parse_document
 from pcmcp_autoweb.openapi.references import Documents, Fetch
-from pcmcp_autoweb.openapi.schemes import read_scheme
+from pcmcp_autoweb.openapi.schemes import Schemes, read_scheme
 from pcmcp_autoweb.openapi.servers import server_url, swagger_url
 from pcmcp_autoweb.openapi.wording import marked, plain, tool_name, unused
-from pcmcp_net.messages import WebError
 
 __all__ = ["load_api", "parse_document"]
 
+MAX_API_BYTES = 64 << 20
+
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _MAX_TITLE = 100
-_MAX_TAGS_SHOWN = 30
 
 T = TypeVar("T")
 
@@ -37,22 +41,24 @@ async def load_api(
     documents = Documents(document, url, fetch)
     loader = _Loader(documents)
     endpoints = await loader.endpoints()
-    schemes = await loader.schemes()
+    wanted = [pair for pair in zip(endpoints, _names(endpoints), strict=True) if _is_wanted(pair[0], paths, tags)]
+    if endpoints and not wanted:
+        raise WebError(f"None of the document's {len(endpoints)} operations matches the filters. {_hint(endpoints)}")
+    schemes = Schemes(await loader.schemes())
     base_url = _base_url(documents, endpoints)
     reader = OperationReader(documents, endpoints, schemes)
-    attempts = [
-        await loader.attempt(str(endpoint), partial(reader.read, endpoint, name, base_url))
-        for endpoint, name in zip(endpoints, _names(endpoints), strict=True)
-        if _is_wanted(endpoint, paths, tags)
-    ]
-    if endpoints and not attempts:
-        known = sorted({tag for endpoint in endpoints for tag in texts(endpoint.node.get("tags"))})[:_MAX_TAGS_SHOWN]
-        hint = f"Paths look like {endpoints[0].path}, and the tags are: {', '.join(known) or 'none'}."
-        raise WebError(f"None of the document's {len(endpoints)} operations matches the filters. {hint}")
-    if not (operations := tuple(filter(None, attempts))):
+
+    operations, size = [], 0
+    for endpoint, name in wanted:
+        if operation := await loader.attempt(str(endpoint), partial(reader.read, endpoint, name, base_url)):
+            operations.append(operation)
+            size += len(msgspec.json.encode(operation))
+        if size > MAX_API_BYTES:
+            raise WebError(f"The tools come to over {MAX_API_BYTES >> 20} MB. Filter them. {_hint(endpoints)}")
+    if not operations:
         raise WebError(" ".join(["The document has no usable operation.", *loader.warnings[-3:]]))
     title = plain(mapping(document.get("info")).get("title"), _MAX_TITLE) or "API"
-    return Api(title, base_url, operations, schemes, tuple(loader.warnings))
+    return Api(title, base_url, tuple(operations), schemes.by_title, tuple(loader.warnings))
 
 
 class _Loader:
@@ -61,6 +67,7 @@ class _Loader:
         self.warnings: list[str] = []
 
     async def attempt(self, what: str, read: Callable[[], T]) -> T | None:
+        await asyncio.sleep(0)  # lets other calls run, and a deadline end the load
         try:
             return await self._documents.reading(read)
         except WebError as error:
@@ -110,6 +117,11 @@ def _names(endpoints: list[Endpoint]) -> list[str]:
     for endpoint, name in zip(endpoints, wanted, strict=True):
         names[unused(name if claims[name] == 1 else marked(name, str(endpoint)), names)] = None
     return list(names)
+
+
+def _hint(endpoints: list[Endpoint]) -> str:
+    tags = sorted({tag for endpoint in endpoints for tag in texts(endpoint.node.get("tags"))})
+    return plain(f"Paths look like {endpoints[0].path}, and the tags are: {', '.join(tags) or 'none'}.")
 
 
 def _is_wanted(endpoint: Endpoint, paths: Sequence[str], tags: Sequence[str]) -> bool:

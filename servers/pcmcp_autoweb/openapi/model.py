@@ -22,8 +22,8 @@ class Parameter(Struct, frozen=True, omit_defaults=True):
     name: str
     place: Place
     encoding: Encoding = Encoding()
-    takes_slashes: bool = False
-    """Whether it is a file's path at the end of the route."""
+    members: tuple[str, ...] = ()
+    """Of a cookie that is an object, the declared properties, each of which may be sent as a cookie of its own."""
 
 
 class Body(Struct, frozen=True, omit_defaults=True):
@@ -35,6 +35,8 @@ class Body(Struct, frozen=True, omit_defaults=True):
     """Each argument's name in the body."""
     encodings: dict[str, Encoding] = {}
     """By name in the body, where the document gives one."""
+    sent_empty: bool = True
+    """Whether to send an object with none of `fields`, rather than no body."""
 
 
 class Operation(Struct, frozen=True, omit_defaults=True):

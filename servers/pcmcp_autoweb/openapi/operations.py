@@ -2,18 +2,19 @@
 
 from typing import NamedTuple
 
+from pcmcp_net.messages import WebError
+
 from pcmcp_autoweb.openapi import media, swagger
 from pcmcp_autoweb.openapi.arguments import Arguments
-from pcmcp_autoweb.openapi.model import Body, Operation, Scheme
+from pcmcp_autoweb.openapi.model import Operation
 from pcmcp_autoweb.openapi.nodes import Node, mapping, sequence, text, texts
 from pcmcp_autoweb.openapi.references import Documents
 from pcmcp_autoweb.openapi.routes import PLACEHOLDER, RouteTree, climbs, route_of
 from pcmcp_autoweb.openapi.schemas import Schemas
-from pcmcp_autoweb.openapi.schemes import looks_like_credential, read_requirements, scheme_for, with_parameters
+from pcmcp_autoweb.openapi.schemes import Schemes, read_requirements, with_parameters
 from pcmcp_autoweb.openapi.servers import server_url
 from pcmcp_autoweb.openapi.styles import is_header_name
 from pcmcp_autoweb.openapi.wording import MAX_TOOL_DESCRIPTION, plain
-from pcmcp_net.messages import WebError
 
 # The first two by the specification; the rest would let an argument change where the request goes, or its framing.
 _NOT_ARGUMENTS = {"accept", "content-type", "accept-encoding", "connection", "content-length", "cookie", "expect"}
@@ -36,7 +37,7 @@ class Endpoint(NamedTuple):
 
 
 class OperationReader:
-    def __init__(self, documents: Documents, endpoints: list[Endpoint], schemes: dict[str, Scheme]) -> None:
+    def __init__(self, documents: Documents, endpoints: list[Endpoint], schemes: Schemes) -> None:
         """`endpoints` are all of them: a route that is filtered out is the last one that a value should reach."""
         self._documents = documents
         self._schemes = schemes
@@ -58,11 +59,11 @@ class OperationReader:
         arguments = Arguments(self._schemas)
         parameters, credentials = [], []
         for parameter in _sendable(declared, route):
-            if title := scheme_for(parameter, self._schemes):
+            if title := self._schemes.supplying(parameter):
                 credentials.append(title)
             else:
-                parameters.append(arguments.add_parameter(parameter, route))
-        body = self._body(endpoint, node, arguments)
+                parameters.append(arguments.add_parameter(parameter))
+        body = arguments.add_body(self._documents.follow(node.get("requestBody")), endpoint.method)
         servers = node.get("servers") or endpoint.item.get("servers")
         server = server_url(servers, self._documents.url) if servers else None
         return Operation(
@@ -76,7 +77,7 @@ class OperationReader:
             parameters=tuple(parameters),
             body=body,
             accept=_accept(node),
-            rivals=self._routes[endpoint.method].rivals(route, open_ended=any(p.takes_slashes for p in parameters)),
+            rivals=self._routes[endpoint.method].rivals(route),
             server=None if server == base_url else server,
         )
 
@@ -85,17 +86,10 @@ class OperationReader:
         for holder in (endpoint.item, endpoint.node):
             for parameter in map(self._documents.follow, sequence(holder.get("parameters"))):
                 name, place = text(parameter.get("name")), text(parameter.get("in"))
-                if not place or not (name or place == "body"):
+                if not place or not (name or place == "body"):  # the name of a body is never used
                     raise WebError("One of its parameters lacks `name` or `in`.")
                 by_identity[place, name.lower() if place == "header" else name] = parameter
         return list(by_identity.values())
-
-    def _body(self, endpoint: Endpoint, node: Node, arguments: Arguments) -> Body | None:
-        declared = self._documents.follow(node.get("requestBody"))
-        body = arguments.add_body(declared, optional_fields=_credential_fields(declared))
-        if body and endpoint.method in ("GET", "HEAD", "DELETE") and not (body.argument or body.fields):
-            return None  # Stripe gives each of these an empty form
-        return body
 
 
 def _sendable(parameters: list[Node], route: str) -> list[Node]:
@@ -106,7 +100,7 @@ def _sendable(parameters: list[Node], route: str) -> list[Node]:
         for name in dict.fromkeys(PLACEHOLDER.findall(route))
     ]
     for parameter in parameters:
-        name, place = parameter["name"], parameter["in"]
+        name, place = text(parameter.get("name")), parameter["in"]
         if place not in ("path", "query", "header", "cookie"):
             raise WebError(f"Its parameter {name} is in `{place}`, which is not supported.")
         if place in ("header", "cookie") and not is_header_name(name):
@@ -114,13 +108,6 @@ def _sendable(parameters: list[Node], route: str) -> list[Node]:
         if place != "path" and not (place == "header" and name.lower() in _NOT_ARGUMENTS):
             sendable.append(parameter)
     return sendable
-
-
-def _credential_fields(body: Node) -> set[str]:
-    """Slack demands `token` in its forms, and takes it from the Authorization header just as well."""
-    form = mapping(mapping(mapping(body.get("content")).get(media.FORM)).get("schema"))
-    fields = mapping(form.get("properties")).items()
-    return {name for name, field in fields if looks_like_credential(name, "body", mapping(field).get("description"))}
 
 
 def _description(endpoint: Endpoint) -> str:

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import yaml
+from pcmcp_net.messages import WebError
 
 from pcmcp_autoweb.openapi.nodes import Node
-from pcmcp_net.messages import WebError
 
 MAX_NESTING = 128
 MAX_ALIASED_VALUES = 1_000_000
@@ -22,7 +22,10 @@ _TOO_DEEP = f"The document is nested more than {MAX_NESTING} levels deep."
 _CHARACTERS_PER_VALUE = 64  # long text counts as several values, since an alias can repeat it
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _VERSION_KEYS = ("openapi", "swagger")
-_DECLARES_VERSION = re.compile(r"""(?:^ {0,8}|[{,]\s{0,32})["']?(?:openapi|swagger)["']? *: *["']?\d""", re.MULTILINE)
+_JSON_START = re.compile(r"\s*[{\[]")
+_VERSION = r"""["']?(?:openapi|swagger)["']?\s{0,8}:\s{0,32}["']?\d"""
+_JSON_VERSION = re.compile(r"[{,]\s{0,32}" + _VERSION)
+_YAML_VERSION = re.compile("^" + _VERSION, re.MULTILINE)
 _MARKUP = re.compile(r"\s*<")
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,63})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _WORDS = {
@@ -37,7 +40,7 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 def parse_document(body: bytes) -> Node | None:
     """The document, or `None` if this is something else. Raises `WebError` if it is a broken one."""
     source = _decode(body)
-    if _MARKUP.match(source) or not _DECLARES_VERSION.search(source):
+    if _MARKUP.match(source) or not (_JSON_VERSION if _JSON_START.match(source) else _YAML_VERSION).search(source):
         return None
     tree = _parse(source)
     declares = isinstance(tree, dict) and any(isinstance(tree.get(key), str | int | float) for key in _VERSION_KEYS)
@@ -59,7 +62,7 @@ def _decode(body: bytes) -> str:
 
 
 def _parse(source: str) -> Any:
-    if not source.lstrip().startswith(("{", "[")):
+    if not _JSON_START.match(source):
         return _parse_yaml(source)
     try:
         return _parse_json(source)

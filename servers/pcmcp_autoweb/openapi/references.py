@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
+from pcmcp_net.messages import WebError
+
 from pcmcp_autoweb.openapi.nodes import Node, mapping
 from pcmcp_autoweb.openapi.parsing import parse_tree
-from pcmcp_net.messages import WebError
 
 MAX_DOCUMENTS = 500
 MAX_FETCHED_BYTES = 64 << 20

@@ -6,15 +6,17 @@ from difflib import get_close_matches
 from typing import Any
 from urllib.parse import quote
 
+from pcmcp_net.messages import Outgoing, WebError
+
 from pcmcp_autoweb.openapi import styles
 from pcmcp_autoweb.openapi.bodies import Content, write_body
 from pcmcp_autoweb.openapi.model import Body, Operation, Parameter, Place
-from pcmcp_autoweb.openapi.routes import PLACEHOLDER, check_route, check_value, route_of
-from pcmcp_net.messages import Outgoing, WebError
+from pcmcp_autoweb.openapi.routes import PLACEHOLDER, check_route, check_value, file_path_in, route_of
 
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 _COOKIE_TEXT = re.compile(r"[^;\x00-\x1f\x7f]*")
-_URL_PUNCTUATION = "/:@!$&'()*+,;=%"
+_COOKIE_PUNCTUATION = "/:@!$&'()*+,="
+_URL_PUNCTUATION = _COOKIE_PUNCTUATION + ";%"
 
 Given = list[tuple[Parameter, Any]]
 
@@ -60,13 +62,15 @@ def _check_names(operation: Operation, args: Mapping[str, Any]) -> None:
 
 
 def _path(operation: Operation, given: Given) -> str:
-    values = {}
+    route, values = route_of(operation.path), {}
     for parameter, value in given:
         written = styles.single(parameter.name, value, parameter.encoding, styles.percent)
+        takes_slashes = parameter.name == file_path_in(route)
         # The matrix style's own semicolon is not the value's doing.
-        check_value(parameter.argument, written.removeprefix(";"), takes_slashes=parameter.takes_slashes)
-        values[parameter.name] = written
-    pieces = PLACEHOLDER.split(route_of(operation.path))  # literals and names in turn
+        check_value(parameter.argument, written.removeprefix(";"), takes_slashes=takes_slashes)
+        is_greedy = takes_slashes and parameter.name != parameter.name.strip("+*")
+        values[parameter.name] = written.replace("%2F", "/") if is_greedy else written
+    pieces = PLACEHOLDER.split(route)  # literals and names in turn
     path = "".join(values[piece] if index % 2 else quote(piece, _URL_PUNCTUATION) for index, piece in enumerate(pieces))
     check_route(path, operation.rivals)
     return path
@@ -96,13 +100,16 @@ def _cookies(given: Given) -> str:
     cookies = []
     for parameter, value in given:
         for name, item in styles.pairs(parameter.name, value, parameter.encoding, str):
-            if not (styles.is_header_name(name) and _COOKIE_TEXT.fullmatch(item)):
+            if name not in (parameter.name, *parameter.members):
+                raise WebError(f"{parameter.argument} cannot set a cookie that the document does not name.")
+            if not _COOKIE_TEXT.fullmatch(item):
                 raise WebError(f"{parameter.argument} is sent as a cookie, so it cannot hold ; or a line break.")
-            cookies.append(f"{name}={quote(item, _URL_PUNCTUATION.replace('%', ''))}")
+            cookies.append(f"{name}={quote(item, _COOKIE_PUNCTUATION)}")
     return "; ".join(cookies)
 
 
 def _content(body: Body, args: Mapping[str, Any]) -> Content | None:
-    if body.argument is None:
-        return write_body(body, {name: args[argument] for argument, name in body.fields.items() if argument in args})
-    return write_body(body, args[body.argument]) if body.argument in args else None
+    if body.argument is not None:
+        return write_body(body, args[body.argument]) if body.argument in args else None
+    fields = {name: args[argument] for argument, name in body.fields.items() if argument in args}
+    return write_body(body, fields) if fields or body.sent_empty else None

@@ -11,7 +11,9 @@ from pcmcp_net.messages import WebError
 PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
 
 _ENDS_A_SEGMENT = re.compile(r"[/\\?#\x00-\x1f\x7f]")
-_DOTS_OR_NOTHING = re.compile(r"\s*\.{0,2}\s*(?:;.*)?", re.DOTALL)  # Java's servers drop all that follows a semicolon
+_DOTS_OR_NOTHING = re.compile(r"[\s.]*+(?:;.*)?", re.DOTALL)  # Java's servers drop all that follows a semicolon
+_ENDS_IN_FILE_PATH = re.compile(r"/(\{(?:[^{}/]*(?:path|[+*])|[+*][^{}/]*)\})$", re.IGNORECASE)
+_FORMAT_SUFFIX = re.compile(r"\.(?:json|xml)$")  # which Rails and Spring take off before they route
 _MAX_DECODINGS = 4
 
 
@@ -20,22 +22,30 @@ def route_of(path: str) -> str:
     return re.split("[?#]", path)[0]
 
 
+def file_path_in(route: str) -> str | None:
+    """The name of a last placeholder such as `{filepath}` or `{proxy+}`, the only kind that may hold slashes."""
+    match = _ENDS_IN_FILE_PATH.search(route)
+    return match[1][1:-1] if match else None
+
+
 def check_value(argument: str, encoded: str, *, takes_slashes: bool) -> None:
     """Encoding is not enough, as many servers and proxies decode a path before they route it, some more than once."""
     value = _as_routed(encoded)
     for segment in value.split("/") if takes_slashes else [value]:
-        if _ENDS_A_SEGMENT.search(segment) or "%25" in segment or _DOTS_OR_NOTHING.fullmatch(segment):
+        if _ENDS_A_SEGMENT.search(segment) or _DOTS_OR_NOTHING.fullmatch(segment) or unquote(segment) != segment:
             raise WebError(
-                f"{argument} is part of the URL's path, so it cannot be empty, . or .., or hold / \\ ? # or a control"
-                " character, encoded or not."
+                f"{argument} is part of the URL's path, so it cannot be empty or only dots, or hold / \\ ? # or a"
+                " control character, encoded or not."
             )
 
 
 def check_route(path: str, rivals: Iterable[str]) -> None:
     segments = [segment.partition(";")[0].strip() for segment in _segments(_as_routed(path))]
+    readings = (segments, [*segments[:-1], _FORMAT_SUFFIX.sub("", segments[-1])])
     for rival in rivals:
         patterns = _segments(rival)
-        if len(patterns) == len(segments) and all(map(_matches, patterns, segments)):
+        fits = len(patterns) <= len(segments) if file_path_in(rival) else len(patterns) == len(segments)
+        if fits and any(all(map(_matches, patterns, reading)) for reading in readings):
             raise WebError(f"These path values would reach {rival}, which is another operation. Use its own tool.")
 
 
@@ -57,25 +67,31 @@ class RouteTree:
             tree = (tree.patterns if "{}" in segment else tree.literals).setdefault(segment, RouteTree())
         tree.routes.append(route)
 
-    def rivals(self, route: str, *, open_ended: bool) -> tuple[str, ...]:
+    def rivals(self, route: str) -> tuple[str, ...]:
         """Those that could match the same URL, and that spell out something which `route` leaves to a value."""
         reached = [(self, False)]
+        shorter: list[str] = []
         for segment in _segments(route):
+            shorter += filter(file_path_in, _narrower_routes(reached))
             reached = [
                 (branch, narrower or ("{}" in segment and _literal_length(other) > _literal_length(segment)))
                 for tree, narrower in reached
                 for other, branch in tree._overlapping(segment)
             ]
-        if open_ended:
+        if file_path_in(route):
             for tree, _ in reached:
                 reached += [(branch, True) for branch in (*tree.literals.values(), *tree.patterns.values())]
-        return tuple(sorted({other for tree, narrower in reached if narrower for other in tree.routes}))
+        return tuple(sorted({*shorter, *_narrower_routes(reached)}))
 
     def _overlapping(self, segment: str) -> list[tuple[str, "RouteTree"]]:
         if "{}" in segment:
             return [*self.patterns.items(), *(item for item in self.literals.items() if _matches(segment, item[0]))]
         same = [(segment, self.literals[segment])] if segment in self.literals else []
         return same + [item for item in self.patterns.items() if _matches(item[0], segment)]
+
+
+def _narrower_routes(reached: list[tuple[RouteTree, bool]]) -> list[str]:
+    return [route for tree, narrower in reached if narrower for route in tree.routes]
 
 
 def _segments(route: str) -> list[str]:

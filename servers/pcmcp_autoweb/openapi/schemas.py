@@ -1,6 +1,8 @@
 """Translates the schemas of any OpenAPI version into JSON Schema, each reference's target only once."""
 
+import json
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from pcmcp.catalog.dialects import Schema
@@ -77,13 +79,16 @@ class Schemas:
         return schema
 
     def _without_all_of(self, schema: Schema) -> Schema:
-        parts, rest = schema["allOf"], _without(schema, "allOf")
-        if len(parts) == 1 and rest.keys() <= _ANNOTATIONS:  # the 3.0 way to describe a reference
-            return intersect(parts[0], rest)
-        merged: Schema = {}
-        for part in parts:
-            merged = intersect(merged, self.opened(part))
-        return intersect(merged, rest)
+        parts = [*schema["allOf"], _without(schema, "allOf")]
+        # With only annotations beside it, which is the 3.0 way to describe a reference, it stays a reference.
+        if sum(not part.keys() <= _ANNOTATIONS for part in parts) > 1:
+            parts = [self._as_parent(self.opened(part)) for part in parts]
+        return reduce(intersect, parts)
+
+    def _as_parent(self, schema: Schema) -> Schema:
+        """A Cat is all of a Pet, which is any of a Cat and a Dog: a circle on which validators never return."""
+        lists_heir = any(branch.get("$ref") in self._unfinished for branch in schema.get("anyOf", ()))
+        return _without(schema, "anyOf") if lists_heir else schema
 
 
 def intersect(first: Schema, second: Schema) -> Schema:
@@ -125,8 +130,11 @@ def _respelt(node: Node) -> Schema:
         schema["required"] = texts(schema["required"])
     if schema.get("type") == "file":
         schema |= {"type": "string", "format": "binary"}
-    if schema.get("type") == "string" and "enum" in schema:  # YAML leaves `enum: [1, 2]` easy to write
-        schema["enum"] = [str(item) if type(item) in (int, float) else item for item in sequence(schema["enum"])]
+    # YAML makes it easy to forget the quotes in `type: [string, null]` and in `enum: [1, 2]`.
+    if isinstance(schema.get("type"), list):
+        schema["type"] = ["null" if kind is None else kind for kind in schema["type"]]
+    if schema.get("type") == "string" and "enum" in schema:
+        schema["enum"] = [json.dumps(v) if isinstance(v, int | float) else v for v in sequence(schema["enum"])]
     if not isinstance(schema.get("$ref", ""), str):
         del schema["$ref"]
     for keyword in ("description", "required", "enum", "deprecated", "allOf", "anyOf", "oneOf"):
@@ -140,8 +148,8 @@ def _tagged(branch: Schema, discriminator: Node) -> Schema:
     name, reference = text(discriminator.get("propertyName")), branch.get("$ref")
     if not name or reference is None:
         return branch
-    title = reference.rpartition("/")[2]
-    values = [value for value, target in mapping(discriminator.get("mapping")).items() if target in (reference, title)]
+    targets = mapping(discriminator.get("mapping")).items()  # each a reference or a schema's name
+    values = [value for value, target in targets if text(target).rpartition("/")[2] == reference.rpartition("/")[2]]
     return intersect(branch, {"properties": {name: {"enum": values}}, "required": [name]}) if values else branch
 
 

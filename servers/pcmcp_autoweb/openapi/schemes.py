@@ -2,11 +2,12 @@
 
 import re
 
+from pcmcp_net.messages import WebError
+
 from pcmcp_autoweb.openapi.model import Scheme
 from pcmcp_autoweb.openapi.nodes import Node, mapping, text
 from pcmcp_autoweb.openapi.styles import is_header_name
 from pcmcp_autoweb.openapi.wording import plain, unused
-from pcmcp_net.messages import WebError
 
 Requirements = tuple[tuple[str, ...], ...]
 
@@ -34,23 +35,30 @@ def read_requirements(node: object) -> Requirements | None:
     return tuple(tuple(mapping(alternative)) for alternative in node) if isinstance(node, list) else None
 
 
-def looks_like_credential(name: str, place: str, description: object) -> bool:
-    if _CREDENTIAL.fullmatch(name) or (place == "header" and _CREDENTIAL_HEADER.fullmatch(name)):
-        return True
+def is_described_as_credential(name: str, description: object) -> bool:
     return bool(_MAYBE_CREDENTIAL.fullmatch(name) and _SAYS_CREDENTIAL.match(text(description)))
 
 
-def scheme_for(parameter: Node, schemes: dict[str, Scheme]) -> str | None:
-    """The scheme that supplies a credential parameter, which is added if the document forgot to declare it."""
-    name, place = parameter["name"], parameter["in"]
-    for title, scheme in schemes.items():
-        if (scheme.place, scheme.name.lower()) == (place, name.lower()):
-            return title
-    if place == "path" or not looks_like_credential(name, place, parameter.get("description")):
-        return None
-    title = unused(f"{name}_{place}" if name in schemes else name, schemes)
-    schemes[title] = Scheme("key", place, name, plain(parameter.get("description")))
-    return title
+class Schemes:
+    """The declared schemes, and one for each credential that the document passes off as a parameter."""
+
+    def __init__(self, declared: dict[str, Scheme]) -> None:
+        self.by_title = dict(declared)
+        self._declared = {(scheme.place, scheme.name.lower()): title for title, scheme in reversed(declared.items())}
+        self._implied: dict[tuple[str, str], str] = {}
+
+    def supplying(self, parameter: Node) -> str | None:
+        """The title of the scheme that fills this parameter, if it is a credential."""
+        name, place, description = parameter["name"], parameter["in"], parameter.get("description")
+        if (slot := (place, name.lower())) in self._declared:
+            return self._declared[slot]
+        named_as_one = _CREDENTIAL.fullmatch(name) or (place == "header" and _CREDENTIAL_HEADER.fullmatch(name))
+        if place == "path" or not (named_as_one or is_described_as_credential(name, description)):
+            return None
+        if slot not in self._implied:
+            title = self._implied[slot] = unused(name if place == "header" else f"{name}_{place}", self.by_title)
+            self.by_title[title] = Scheme("key", place, name, plain(description))
+        return self._implied[slot]
 
 
 def with_parameters(requirements: Requirements | None, titles: list[str]) -> Requirements | None:

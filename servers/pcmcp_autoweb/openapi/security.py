@@ -4,8 +4,9 @@ import base64
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from pcmcp_autoweb.openapi.model import Operation, Scheme
 from pcmcp_net.messages import Credentials, WebError
+
+from pcmcp_autoweb.openapi.model import Operation, Scheme
 
 _SPELLINGS: dict[str, Callable[[str], str]] = {
     "key": lambda secret: secret,
@@ -18,7 +19,7 @@ _SENDABLE = {"header": re.compile(r"[ -~]*"), "cookie": re.compile(r"[!-:<-~]*")
 def credentials_for(
     schemes: Mapping[str, Scheme], operation: Operation, origin: str, values: Mapping[str, str]
 ) -> Credentials:
-    """For the first alternative that `values`, by scheme name, supplies in full. With none, the server gets to refuse."""
+    """For the first alternative that `values` supplies in full, by scheme name. With none, nothing is sent."""
     places: dict[str, dict[str, str]] = {place: {} for place in _SENDABLE}
     for name in _chosen(operation, [name for name in schemes if values.get(name)]):
         scheme = schemes[name]

@@ -10,7 +10,7 @@ _STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimit
 def upgrade(operation: Node, parameters: list[Node], document: Node) -> tuple[Node, list[Node]]:
     """The operation with its `requestBody`, and the parameters that are not part of that."""
     consumes, produces = (texts(operation.get(key, document.get(key))) for key in ("consumes", "produces"))
-    upgraded = operation | {"responses": {"200": {"content": {media_type: {} for media_type in produces}}}}
+    upgraded: Node = operation | {"responses": {"200": {"content": {media_type: {} for media_type in produces}}}}
     if fields := [parameter for parameter in parameters if parameter["in"] == "formData"]:
         upgraded["requestBody"] = _form(fields, consumes)
     elif body := next((parameter for parameter in parameters if parameter["in"] == "body"), None):
