@@ -8,6 +8,21 @@ import pytest
 from tests.support.fidelity_host import ANSWERS, CAPABILITIES, Host
 from tests.support.fidelity_rig import ERAS, TRANSPORTS, Child, Rig
 
+KINDS = list(itertools.product(TRANSPORTS, ERAS))
+
+
+def pytest_generate_tests(metafunc):
+    """With `every_route`, all 36. Otherwise 12, in which each transport on each side still meets each era pairing."""
+    if "route" in metafunc.fixturenames:
+        routes = [
+            pytest.param(front, child, id="-".join((*front, "to", *child)))
+            for front, child in itertools.product(KINDS, KINDS)
+            if "every_route" in metafunc.fixturenames or front[0] == child[0]
+        ]
+        metafunc.parametrize(("_front", "route"), routes, indirect=True)
+    elif "host" in metafunc.fixturenames:
+        metafunc.parametrize("_front", KINDS, indirect=True, ids="-".join)
+
 
 @dataclass
 class Route:
@@ -36,7 +51,7 @@ def rig(tmp_path):
 def _gateways(tmp_path_factory):
     @functools.cache
     def start(front, era):
-        children = {kind: rig.child("_".join(kind), *kind) for kind in itertools.product(TRANSPORTS, ERAS)}
+        children = {kind: rig.child("_".join(kind), *kind) for kind in KINDS}
         gateway = rig.gateway({child.name: child.config() for child in children.values()})
         host = gateway.host(era, front).greet()
         host.listed("tools")
@@ -55,7 +70,7 @@ def _afresh(gateway, host):
     gateway.check_log()
 
 
-@pytest.fixture(params=list(itertools.product(TRANSPORTS, ERAS)), ids="-".join)
+@pytest.fixture
 def _front(request, _gateways):
     return _gateways(*request.param)
 
@@ -67,10 +82,14 @@ def host(_front):
         yield host
 
 
-@pytest.fixture(params=list(itertools.product(TRANSPORTS, ERAS)), ids=lambda kind: "to-" + "-".join(kind))
+@pytest.fixture
 def route(request, host, _front):
-    """Each front, each transport to a child and each pairing of eras: 36 in all."""
     return Route(host, _front[2][request.param])
+
+
+@pytest.fixture
+def every_route():
+    """Runs a test on each front, with each transport to a child, in each pairing of eras."""
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from pcmcp import limits
 from tests.support.fidelity_host import IDENTITY, fetch
 from tests.support.fidelity_rig import ERAS, Rig
 from tests.support.site import refusal
@@ -122,3 +123,9 @@ def test_headers_that_disagree_with_a_modern_body_are_refused(rig):
         assert (response.status, json.loads(response.body)["error"]["code"]) == (400, -32020)
     assert child.received("tools/call") == []
     assert fetch("POST", host.url, headers, message).status == 200
+
+
+def test_a_body_beyond_the_limit_is_refused_before_it_is_sent(rig):
+    host = rig.gateway({}).host("legacy", "http").greet()
+    assert fetch("POST", host.url, host.headers | {"content-length": str(limits.MESSAGE_BYTES + 1)}).status == 413
+    assert host.result("ping") == {}

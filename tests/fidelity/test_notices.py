@@ -1,4 +1,4 @@
-"""Notifications in both directions, over every route."""
+"""Notifications in both directions."""
 
 import uuid
 
@@ -16,6 +16,7 @@ def stamp(stream):
     return {"_meta": {KEY + "subscriptionId": stream}} if stream else {}
 
 
+@pytest.mark.usefixtures("every_route")
 def test_progress_comes_in_order_before_the_result_under_the_hosts_token(route):
     route.call("progress")
     assert route.host.heard("progress") == []
@@ -28,6 +29,7 @@ def test_progress_comes_in_order_before_the_result_under_the_hosts_token(route):
     ]
 
 
+@pytest.mark.usefixtures("every_route")
 def test_log_messages_follow_the_level_that_the_host_chose(route):
     for levels in (["warning", "error"], ["debug", "info", "notice", "warning", "error"], ["error"]):
         route.host.notices.clear()
@@ -51,6 +53,7 @@ def test_a_host_that_chose_no_level_gets_its_eras_default_whatever_another_chose
     assert [message["level"] for message in other.heard("message")] == ["error"] * 2
 
 
+@pytest.mark.usefixtures("every_route")
 def test_cancelling_reaches_the_child_under_the_id_that_it_knows(route):
     params = route.params("wait", mark=uuid.uuid4().hex)
     call = route.host.begin("tools/call", params)
@@ -73,6 +76,7 @@ def test_a_change_to_a_list_is_announced_once_it_can_be_listed(route, kind):
         assert name in [item["name"] for item in route.host.listed(kind)]
 
 
+@pytest.mark.usefixtures("every_route")
 def test_updates_come_under_the_uri_that_the_host_subscribed_to_until_it_leaves(route):
     own, shared = f"{route.child.scheme}://note/0", "shared://readme"
     known_as = {own: own, shared: f"pcmcp://{route.child.name}/{shared}"}
@@ -86,6 +90,7 @@ def test_updates_come_under_the_uri_that_the_host_subscribed_to_until_it_leaves(
     assert route.host.heard("resources/updated") == expected
 
 
+@pytest.mark.usefixtures("every_route")
 def test_subscribing_again_at_once_keeps_the_updates_coming(route):
     uri = f"{route.child.scheme}://note/2"
     for count in range(1, 6):

@@ -28,6 +28,7 @@ def answering(params, round_):
     return params | {"requestState": round_["requestState"], "inputResponses": answers}
 
 
+@pytest.mark.usefixtures("every_route")
 def test_questions_and_answers_pass_whole_one_after_another(route):
     questions = [FORM, SAMPLE, ROOTS]
     assert route.said("ask", questions=questions) == [ANSWERS[question["method"]] for question in questions]
@@ -47,6 +48,7 @@ def test_prompts_and_resources_may_ask_too(route):
     assert json.loads(resource["contents"][0]["text"])[-1] == ANSWERS["roots/list"]
 
 
+@pytest.mark.usefixtures("every_route")
 def test_a_link_to_open_has_what_the_hosts_era_requires(route):
     link = {"mode": "url", "url": "https://example.com/sign-in", "message": "Sign in"}
     sent = link | ({"elicitationId": "e1"} if route.child.era == "legacy" else {})

@@ -1,4 +1,4 @@
-"""Requests and their results, over every route."""
+"""Requests and their results."""
 
 import json
 
@@ -25,6 +25,7 @@ def payload(result):
     return rest | ({"_meta": meta} if meta else {})
 
 
+@pytest.mark.usefixtures("every_route")
 def test_a_result_arrives_with_its_unknown_fields_meta_and_key_order(route, direct):
     result = payload(route.call("answer", result=RICH))
     assert json.dumps(result) == json.dumps(payload(direct.call("answer", result=RICH))) == json.dumps(RICH)
@@ -40,6 +41,7 @@ def test_a_result_has_the_envelope_of_the_hosts_era(route):
         assert result["_meta"][KEY + "serverInfo"]["name"] == "pcmcp"
 
 
+@pytest.mark.usefixtures("every_route")
 def test_params_arrive_with_their_unknown_fields_and_meta(route):
     arguments, meta = RICH["structuredContent"] | {"text": RICH["content"][0]["text"]}, RICH["_meta"]
     result = route.host.result("tools/call", route.params("echo", **arguments) | {"x-unknown": [1], "_meta": meta})

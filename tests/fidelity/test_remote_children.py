@@ -68,3 +68,19 @@ def test_a_modern_childs_headers_are_made_from_its_own_names_and_never_hold_the_
     assert (headers["mcp-method"], headers["mcp-name"]) == ("tools/call", "routed")
     assert headers["mcp-param-region"] == "=?base64?WsO8cmljaA==?="
     assert "authorization" not in headers
+
+
+def test_64_mib_pass_in_each_direction(rig):
+    host = rig.gateway({"child": rig.child("child", "http").config()}).host("legacy", "http").greet()
+    text = "0123456 " * (8 * 1024 * 1024)
+    result = host.call("answer", result={"content": [{"type": "text", "text": text}]})
+    assert hash(result["content"][0]["text"]) == hash(text)  # so that a failure prints no diff
+
+
+def test_what_a_dropped_stream_covered_is_reported_as_changed(rig):
+    child, uri = rig.child("child", "http", "modern"), "child://note/0"
+    host = rig.gateway({"child": child.config()}).host().greet()
+    with host.listening(uri):
+        host.call("end_streams")
+        assert wait_until(lambda: host.heard("resources/updated")) == [{"uri": uri}]
+        wait_until(lambda: host.heard("tools/list_changed"))

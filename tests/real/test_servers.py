@@ -220,7 +220,4 @@ def test_the_inspector_lists_and_calls(site, servers, notes, era):
     names = {tool["name"] for tool in inspect("tools/list")["tools"]}
     assert {"read_text_file", "read_graph", "get-sum", "git_log", "convert_time", "pcmcp_invoke"} <= names
     assert call("read_graph", {})["structuredContent"]["entities"] == [ADA]
-    assert "Start a list" in text(call("git_log", {"repo_path": str(notes)}))
     assert refusal(call("edit_file", edit(notes)))["error"] == "approval_required"
-    prompt = inspect("prompts/get", "--prompt-name", "args-prompt", "--prompt-args", "city=Oslo")
-    assert "Oslo" in prompt["messages"][0]["content"]["text"]

@@ -218,6 +218,13 @@ def touch(call):
     return said("done")
 
 
+def end_streams(_):
+    for peer in list(peers.values()):
+        for stream in list(peer.listens):
+            stream.cancelled.set()
+    return said("done")
+
+
 def grow(call):
     kind, name = call.arguments["kind"], call.arguments["name"]
     LISTS[kind].append(tool(name) if kind == "tools" else resource(f"{SCHEME}://{name}") | {"name": name})
@@ -237,7 +244,7 @@ def resource(uri):
 
 signed_in, releases = set(), queue.Queue()
 TOOLS = {f.__name__: f for f in (echo, answer, spell, large, progress, log, wait, meet, ask, sign_in, touch, grow)}
-TOOLS |= {"ask_next": ask_next, "release": release}
+TOOLS |= {f.__name__: f for f in (ask_next, release, end_streams)}
 LISTS = {
     "tools": [
         *map(tool, TOOLS),
@@ -392,11 +399,12 @@ class Streamable(Handler):
         session = self.new_peer() if MODERN or message.get("method") == "initialize" else None
         if not (peer := peers.get(session) or self.peer()):
             return
-        if not (call := peer.receive(message, mail.put)):
-            self.reply(202)
-        elif not self.stream(mail, call.done.is_set, {} if MODERN or not session else {"mcp-session-id": session}):
-            if MODERN:
+        if call := peer.receive(message, mail.put):
+            ended = self.stream(mail, call.done.is_set, {} if MODERN or not session else {"mcp-session-id": session})
+            if MODERN and not ended:
                 call.cancelled.set()
+        else:
+            self.reply(202)
         if MODERN:
             del peers[session]
 
