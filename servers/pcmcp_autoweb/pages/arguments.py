@@ -2,23 +2,33 @@
 
 import base64
 import json
-import mimetypes
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 from msgspec import Struct
+from pcmcp_net.messages import WebError
 
 from pcmcp_autoweb.pages import charsets, values
 from pcmcp_autoweb.pages.model import Button, Control, Form, Option
-from pcmcp_net.messages import WebError
 
 UNKNOWN_TYPE = "application/octet-stream"
 _CHOICES_SHOWN = 30
 _UPLOAD_KEYS = frozenset({"filename", "content", "base64", "content_type"})
 _MEDIA_TYPE = re.compile(r"[ -~]+")
+# Not `mimetypes`, which reads the machine's files and answers differently on each.
+_TYPES = {
+    **{name: f"application/{name}" for name in ("json", "pdf", "zip")},
+    **{name: f"image/{name}" for name in ("avif", "bmp", "gif", "jpeg", "png", "webp")},
+    **{name: f"text/{name}" for name in ("css", "csv", "html", "xml")},
+    "jpg": "image/jpeg",
+    "md": "text/markdown",
+    "mp3": "audio/mpeg",
+    "mp4": "video/mp4",
+    "svg": "image/svg+xml",
+    "txt": "text/plain",
+}
 
 
 class Upload(Struct, frozen=True):
@@ -147,7 +157,7 @@ def _upload(name: str, given: Any) -> Upload:
         and ("content" in given) != ("base64" in given)
     ):
         raise WebError(f'"{name}" takes a file as {{filename, content or base64, content_type}}, not as a path.')
-    content_type = given.get("content_type") or _known_types().get("." + given["filename"].rpartition(".")[2].lower())
+    content_type = given.get("content_type") or _TYPES.get(given["filename"].rpartition(".")[2].lower())
     if content_type and not _MEDIA_TYPE.fullmatch(content_type):
         raise WebError(f'The content_type of "{name}" must be a media type, such as image/png.')
     try:
@@ -158,12 +168,6 @@ def _upload(name: str, given: Any) -> Upload:
     except ValueError:
         raise WebError(f'The base64 of "{name}" is not valid.') from None
     return Upload(given["filename"], content, content_type or UNKNOWN_TYPE)
-
-
-@cache
-def _known_types() -> dict[str, str]:
-    """Python's own table, which is the same on every machine."""
-    return mimetypes.MimeTypes().types_map[True]
 
 
 def _listed(names: Iterable[str]) -> str:

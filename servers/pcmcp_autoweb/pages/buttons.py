@@ -1,50 +1,63 @@
 """The ways in which a form can be sent."""
 
+import re
+
 from pcmcp_autoweb.pages import urls
 from pcmcp_autoweb.pages.document import Document
 from pcmcp_autoweb.pages.elements import Attributes, one_line
-from pcmcp_autoweb.pages.model import MULTIPART, PLAIN_TEXT, URLENCODED, Button
+from pcmcp_autoweb.pages.model import METHOD_FIELD, MULTIPART, PLAIN_TEXT, URLENCODED, Button, Control
 from pcmcp_autoweb.pages.naming import Distinct
 from pcmcp_autoweb.pages.owners import Member
 
 _DEFAULT_LABEL = "Submit"
-_VERBS = frozenset({"PUT", "PATCH", "DELETE"})
+_OVERRIDABLE = ("method", "action", "enctype")
+_VERBS = ("DELETE", "PUT", "PATCH")  # gravest first: servers differ over which of several counts
+_OVERRIDE_IN_QUERY = re.compile(rf"[?&]{METHOD_FIELD}=(\w+)")
 _LONGEST_ACTION = 8_192  # servers refuse more, and every button holds a copy
 
 
-def read_buttons(document: Document, form: Attributes, members: list[Member]) -> tuple[Button, ...]:
-    """Empty if the form does not go to a web server. `members` are those that became its controls."""
-    overrides = [
-        each.attributes.get("value", "") for each in members if (each.type, each.name) == ("hidden", "_method")
-    ]
+def read_buttons(
+    document: Document, form: Attributes, members: list[Member], controls: tuple[Control, ...]
+) -> tuple[Button, ...]:
+    """Empty if the form does not go to a web server. `members` are those that became its `controls`."""
+    overrides = {verb for control in controls if control.type != "submit" for verb in _overrides(control)}
     # With nothing to press, a form is sent by the Enter key or by a script, and then names no button.
-    submitters: list[tuple[int | None, Member | None]] = [(at, each) for at, each in enumerate(members) if each.submits]
+    places: list[int | None] = [place for place, member in enumerate(members) if member.submits]
     distinct = Distinct("{} ({})")
     buttons = []
-    for index, member in submitters or [(None, None)]:
-        own = member.attributes if member else {}
-        method, action, enctype = (
-            own.get(f"form{name}", form.get(name, "")) for name in ("method", "action", "enctype")
-        )
+    for place in places or [None]:
+        own = {} if place is None else members[place].attributes
+        method, action, enctype = (own.get(f"form{name}", form.get(name, "")) for name in _OVERRIDABLE)
         target = _target(document, action)
-        if target is None or (method := method[:10].upper()) == "DIALOG":
+        if target is None or _keyword(method, "dialog"):
             continue
-        method = "POST" if method == "POST" else "GET"
-        verbs = [own.get("value", "")] if own.get("name") == "_method" else overrides[-1:]
-        intent = next((verb[:10].upper() for verb in verbs if verb[:10].upper() in _VERBS), method)
-        enctype = enctype[:40].lower()
+        method = "POST" if _keyword(method, "post") else "GET"
+        verbs = overrides.union(
+            () if place is None else _overrides(controls[place]), map(str.upper, _OVERRIDE_IN_QUERY.findall(target))
+        )
         buttons.append(
             Button(
-                distinct(_label(document, member) if member else _DEFAULT_LABEL),
-                method,
-                target,
-                intent,
-                enctype if enctype in (MULTIPART, PLAIN_TEXT) else URLENCODED,
+                label=distinct(_DEFAULT_LABEL if place is None else _label(document, members[place])),
+                method=method,
+                action=target,
+                intent=next((verb for verb in _VERBS if verb in verbs), method),
+                enctype=_keyword(enctype, MULTIPART, PLAIN_TEXT) or URLENCODED,
                 validates="novalidate" not in form and "formnovalidate" not in own,
-                control=index,
+                control=place,
             )
         )
     return tuple(buttons)
+
+
+def _keyword(attribute: str, *keywords: str) -> str | None:
+    return next((word for word in keywords if len(word) == len(attribute) and word == attribute.lower()), None)
+
+
+def _overrides(control: Control) -> set[str]:
+    if control.name != METHOD_FIELD:
+        return set()
+    sent = (control.value, *(option.value for option in control.options if option.selected))
+    return {value.strip().upper() for value in sent}.intersection(_VERBS)
 
 
 def _target(document: Document, action: str) -> str | None:
@@ -57,12 +70,11 @@ def _target(document: Document, action: str) -> str | None:
 
 def _label(document: Document, member: Member) -> str:
     own = member.attributes
-    shown = document.caption(member.node) or own.get("alt" if member.type == "image" else "value", "")
+    attribute = "alt" if member.type == "image" else "value"
+    shown = document.caption(member.node) if member.node.tag == "button" else own.get(attribute, "")
     spoken = [own.get(name, "") for name in ("aria-label", "title", "data-tooltip-content")]
     candidates = [shown, document.captions(own.get("aria-labelledby", "")), *spoken, own.get("value", "")]
-    if member.node.tag == "button" and not document.caption(member.node):
-        candidates.pop(0)  # the value of a <button> is not displayed
     labels = [one_line(candidate, 80) for candidate in candidates]
     # A lone symbol says less than its tooltip, which may well say "Delete".
-    worded = (label for label in labels if any(map(str.isalnum, label)))
+    worded = (label for label in labels if any(map(str.isalpha, label)))
     return next(worded, labels[0] or _DEFAULT_LABEL)

@@ -46,6 +46,8 @@ def encode(text: str, charset: str) -> bytes:
     text = without_surrogates(text)
     if charset.startswith("windows-"):
         return codecs.charmap_encode(text, "xmlcharrefreplace", codecs.charmap_build(_windows_table(charset)))[0]
+    if charset == "gbk" and "€" in text:  # the web's GBK has a byte for it, and Python's has none
+        return b"\x80".join(encode(part, charset) for part in text.split("€"))
     return _codec(_ENCODERS, charset).encode(text, "xmlcharrefreplace")[0]
 
 
@@ -64,7 +66,7 @@ def _decode(body: bytes, charset: str) -> str:
     if charset == "replacement":
         return "\ufffd"
     if charset.startswith("windows-"):
-        return codecs.charmap_decode(body, "replace", _windows_table(charset))[0]  # type: ignore[arg-type]
+        return codecs.charmap_decode(body, "replace", _windows_table(charset))[0]
     return _codec(_DECODERS, charset).decode(body, "replace")[0]
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pcmcp_autoweb.pages import limits, options, values
 from pcmcp_autoweb.pages.document import Document
 from pcmcp_autoweb.pages.elements import Node, is_hidden, one_line
-from pcmcp_autoweb.pages.model import Control, Option
+from pcmcp_autoweb.pages.model import METHOD_FIELD, Control, Option
 from pcmcp_autoweb.pages.naming import Distinct
 from pcmcp_autoweb.pages.nesting import tags
 from pcmcp_autoweb.pages.owners import Member
@@ -37,6 +37,8 @@ class ControlReader:
         self._labels = {node.attrs.get("for"): node for node in reversed(document.tree.css("label[for]"))}
         self._menus = options.menus(document)
         self._options_read = 0
+        self._patterns: set[str] = set()
+        self._labels_before: dict[int, str] = {}
 
     def read(self, members: list[Member]) -> tuple[Control, ...]:
         """One for each member that `contributes`."""
@@ -87,7 +89,7 @@ class ControlReader:
         )
         if kind == "select":
             control = replace(control, options=options.of_select(member.node, own))
-        elif member.node.mem_id in self._menus and not TOKEN_NAME.search(member.name) and member.name != "_method":
+        elif member.node.mem_id in self._menus and not TOKEN_NAME.search(member.name):
             several = options.allows_several(member.node)
             current = list(filter(None, control.value.split(",") if several else [control.value]))
             limits.OPTIONS.check(len(current))
@@ -96,7 +98,9 @@ class ControlReader:
         elif kind == "hidden" or member.submits:
             return control
         self._options_read += len(control.options)
+        self._patterns.add(rules.get("pattern", ""))
         limits.OPTIONS.check(self._options_read)
+        limits.PATTERNS.check(len(self._patterns))
         declared = one_line(own.get("toolparamdescription", ""), 1000)
         return replace(control, label=declared or self._explained(member, self._label(member) or self._near(member)))
 
@@ -112,13 +116,19 @@ class ControlReader:
 
     def _near(self, member: Member) -> str:
         """The label of a control that has none of its own: one just before it or its wrapper, or the cell before."""
-        for node in (member.node, member.node.parent):
-            before = _element_before(node) if node is not None else None
-            if before is not None and before.tag in ("label", "td", "th", "dt"):
-                names_another = (before.attrs.get("for") or "") in self._document.by_id
-                if not names_another and not _holds_control(before):
-                    return self._document.caption(before).rstrip(":* ")
-        return ""
+        return self._label_before(member.node) or self._label_before(member.node.parent or member.node)
+
+    def _label_before(self, node: Node) -> str:
+        if node.mem_id not in self._labels_before:
+            before = _element_before(node)
+            is_free_label = (
+                before is not None
+                and before.tag in ("label", "td", "th", "dt")
+                and before.attrs.get("for") not in self._document.by_id
+                and not _holds_control(before)
+            )
+            self._labels_before[node.mem_id] = self._document.caption(before).rstrip(":* ") if is_free_label else ""
+        return self._labels_before[node.mem_id]
 
     def _explained(self, member: Member, label: str) -> str:
         own = member.attributes
@@ -140,6 +150,8 @@ def _initial_value(member: Member, rules: dict[str, str]) -> str:
 def _is_settable(member: Member, control: Control) -> bool:
     if member.submits or control.type == "hidden" or (control.type == "select" and not control.options):
         return False
+    if control.name == METHOD_FIELD:
+        return False  # or an argument could turn a call into a deletion unseen
     # A hidden text box is a trap for robots. Other controls are hidden so that a prettier widget can stand in.
     if control.type in _TEXT_BOXES and is_hidden("input", member.attributes):
         return False

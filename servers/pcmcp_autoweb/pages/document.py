@@ -4,11 +4,11 @@ from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from pcmcp_net.messages import WebError
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
 from pcmcp_autoweb.pages import limits, markup, urls
 from pcmcp_autoweb.pages.elements import Node, caption
-from pcmcp_net.messages import WebError
 
 _LONGEST_BASE = 4_096  # it is copied into every link
 
@@ -40,8 +40,7 @@ class Document:
             raise WebError("A page needs an absolute http or https address.")
         limits.SIZE.check(len(html))
         self.url, self.address, self.charset = url, urls.without_fragment(address), charset
-        # Without events a select is parsed in linear time. With scripting, <noscript> is inert, as for most people.
-        self.tree = LexborHTMLParser(markup.prepare(html), options=LexborDocumentOptions.WO_EVENTS, scripting=True)
+        self.tree = _parse(html)
         self._surroundings: dict[int, Surroundings] = {}
         self._captions: dict[int, str] = {}
 
@@ -89,9 +88,17 @@ class Document:
         return found
 
 
+def _parse(html: str) -> LexborHTMLParser:
+    try:
+        # Without events a select is parsed in linear time. With scripting, <noscript> is inert, as for most people.
+        return LexborHTMLParser(markup.prepare(html), options=LexborDocumentOptions.WO_EVENTS, scripting=True)
+    except SelectolaxError:
+        raise WebError("The page is too large to read: the parser ran out of memory.") from None
+
+
 def _within(node: Node, outer: Surroundings) -> Surroundings:
     tag = (node.tag or "").lower()
-    if (direction := (node.attrs.get("dir") or "").lower()) in ("ltr", "rtl", "auto"):
+    if (direction := node.attrs.get("dir") or "").lower() in ("ltr", "rtl", "auto"):
         outer = replace(outer, direction=direction)
     if tag in _IS_FOREIGN:
         return replace(outer, is_foreign=_IS_FOREIGN[tag])

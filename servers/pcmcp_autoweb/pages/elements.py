@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from selectolax.lexbor import LexborNode as Node
+from selectolax.lexbor import LexborNode
 
 from pcmcp_autoweb.pages.nesting import tags
 
+Node = LexborNode
 Attributes = dict[str, str]
 
 TEXT_NODE = "-text"
 _NEVER_SHOWN = tags("-comment audio canvas datalist head iframe noembed noframes noscript script style template title")
-_NOT_A_CAPTION = _NEVER_SHOWN | {"select", "textarea"}
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _HIDING_CLASSES = tags("hidden d-none is-hidden tw-hidden gt-hidden")
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
@@ -45,21 +45,24 @@ def descendants(root: Node, enters: Callable[[Node], bool]) -> Iterator[Node]:
                 pending.append(child)
 
 
-def caption(root: Node, leaving_out: frozenset[str] = frozenset()) -> str:
-    """The start of an element's text, on one line. Its cost does not depend on the element's size."""
+def caption(root: Node) -> str:
+    """The start of an element's visible text, on one line."""
     words = []
-    skipped = _NOT_A_CAPTION | leaving_out
-    for node in islice(descendants(root, lambda node: node.tag not in skipped), _CAPTION_NODES):
+    for node in islice(descendants(root, _is_read_out), _CAPTION_NODES):
         if node.tag == TEXT_NODE:
-            words.append((node.text_content or "")[: 4 * _CAPTION_LENGTH])
+            words.append(node.text_content or "")
         elif node.tag in ("img", "svg"):
             words.append(f" {node.attrs.get('alt') or node.attrs.get('aria-label') or ''} ")
-        elif node.tag in ("br", "div", "p", "td", "th"):
+        elif node.tag in ("br", "button", "div", "p", "td", "th"):
             words.append(" ")
     return one_line("".join(words))
 
 
+def _is_read_out(node: Node) -> bool:
+    return node.tag not in ("select", "textarea") and not is_hidden(node.tag, attributes_of(node))
+
+
 def one_line(text: str, length: int = _CAPTION_LENGTH) -> str:
     """Cut between words, since half a secret would no longer be recognised as one."""
-    text = " ".join(text.split())
+    text = " ".join(text.split(maxsplit=length)[:length])
     return text if len(text) <= length else text[: length + 1].rpartition(" ")[0] + "…"

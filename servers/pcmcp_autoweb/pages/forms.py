@@ -6,7 +6,6 @@ from pcmcp_autoweb.pages import charsets, keys, naming, urls
 from pcmcp_autoweb.pages.buttons import read_buttons
 from pcmcp_autoweb.pages.controls import ControlReader, contributes
 from pcmcp_autoweb.pages.document import Document
-from pcmcp_autoweb.pages.elements import caption
 from pcmcp_autoweb.pages.model import Button, Control, Form
 from pcmcp_autoweb.pages.owners import FormElement, form_elements
 from pcmcp_autoweb.pages.schemas import schema_of
@@ -19,12 +18,10 @@ def forms_of(document: Document) -> list[Form]:
     reader, policy = ControlReader(document), _referrer_policy(document)
     forms, traits = [], []
     for element in elements:
-        members = list(filter(contributes, element.members))
-        buttons = read_buttons(document, element.attributes, members) if members else ()
-        if buttons:
-            controls = reader.read(element.members)
+        members, controls = list(filter(contributes, element.members)), reader.read(element.members)
+        if members and (buttons := read_buttons(document, element.attributes, members, controls)):
             row_element = members[-1].around.row
-            row = None if row_element is None else caption(row_element, frozenset({"button"}))
+            row = None if row_element is None else document.caption(row_element)
             forms.append(_form(document, element, controls, buttons, row or "", policy))
             traits.append(keys.traits_of(document.address, element.attributes, buttons[0], controls, row))
     return [replace(form, key=key) for form, key in zip(forms, keys.keys_of(traits), strict=True)]
@@ -43,7 +40,7 @@ def _form(
     button_argument = naming.Distinct("{}_{}", arguments)("button") if len(buttons) > 1 else None
     typed = [control.type for control in controls if control.argument and not control.options]
     is_search = default.intent == "GET" and typed in (["text"], ["search"])
-    heading = document.caption(element.heading)
+    heading = naming.heading_of(document.caption(element.main_heading), document.caption(element.heading))
     return Form(
         key="",
         name=naming.name_of(own, default, heading, is_search),
@@ -58,7 +55,7 @@ def _form(
         button_argument=button_argument,
         controls=controls,
         charset=charsets.for_sending(own.get("accept-charset", ""), document.charset),
-        referrer_policy="no-referrer" if "noreferrer" in own.get("rel", "").lower().split() else referrer_policy,
+        referrer_policy=referrer_policy,
     )
 
 

@@ -7,6 +7,8 @@ the most lasting difference to the least, so that removing a row does not hand i
 import hashlib
 import re
 from collections import Counter
+from itertools import takewhile
+from operator import eq
 from urllib.parse import parse_qsl, urlsplit
 
 from pcmcp_autoweb.pages.controls import TOKEN_NAME
@@ -27,38 +29,36 @@ _VARIES = re.compile(r"^(?:next|ts|time|timestamp)$|redirect|return|refer", re.I
 
 def traits_of(page: str, form: Attributes, button: Button, controls: tuple[Control, ...], row: str | None) -> Traits:
     """`row` is the text of the table row or list item around the form, if it is in one."""
-    own_records = {record: index for index, record in enumerate(_RECORD.findall(urlsplit(page).path + _query(page)))}
+    target, page_path = urlsplit(button.action), urlsplit(page).path.split("/")
+    path = _PATH_TOKEN.sub("", target.path).split("/")
+    # The records that the page itself is about are what differs between twins.
+    shared = sum(1 for _ in takewhile(bool, map(eq, path, page_path)))
+    own_path = _generalised(path[:shared]) + path[shared:]
+    own_records = set(filter(_RECORD.fullmatch, page_path))
 
-    def relative(text: str) -> str:
-        """The records that the page is about are what differs between twins."""
-        return _RECORD.sub(lambda found: "*" if found[0] in own_records else found[0], text)
-
-    target = urlsplit(button.action)
-    pairs = [(each.name, each.value) for each in controls if each.type == "hidden"]
-    pairs += parse_qsl(target.query) if button.method == "POST" else []
-    fixed = [(name, value) for name, value in pairs if not TOKEN_NAME.search(name) and not _VARIES.search(name)]
-    fields = {_RECORD.sub("*", each.name) for each in controls if each.argument and not _comes_and_goes(each)}
-    identity = (
+    fixed = [(each.name, each.value) for each in controls if each.type == "hidden"]
+    fixed += parse_qsl(target.query) if button.method == "POST" else []
+    fixed = [(name, value) for name, value in fixed if not TOKEN_NAME.search(name) and not _VARIES.search(name)]
+    records = [(name, value) for name, value in fixed if _NAMES_A_RECORD.search(name)]
+    kind = (
         form.get("toolname"),
         button.intent,
         target.netloc,
-        relative(_PATH_TOKEN.sub("", target.path)),
-        sorted(fields),
+        # A row's form is about its record, even when no other row is left to tell it from.
+        _generalised(path) if row is None else (own_path, records),
+        # Controls with options are left out, since they vanish while their list is empty.
+        sorted({_RECORD.sub("*", each.name) for each in controls if each.argument and not each.options}),
         sorted({(name, value) for name, value in fixed if _ROUTING.fullmatch(name)}),
-        [(name, relative(value)) for name, value in fixed if row is not None and _NAMES_A_RECORD.search(name)],
     )
     subject = (
-        target.path if any(_RECORD.fullmatch(segment) for segment in target.path.split("/")) and row else None,
-        [
-            (name, relative(value))
-            for name, value in fixed
-            if _NAMES_A_RECORD.search(name) or not _RANDOM.fullmatch(value)
-        ],
+        own_path,
+        [(name, value) for name, value in fixed if value not in own_records and not _RANDOM.fullmatch(value)],
+        [(name, value) for name, value in records if value not in own_records],
         [(each.name, each.value) for each in controls if each.type in ("submit", "image")],
         sorted({each.name for each in controls if each.argument}),
         button.label,
     )
-    return identity, subject, (form.get("id"), target.path, row)
+    return kind, subject, (form.get("id"), target.path, row)
 
 
 def keys_of(forms: list[Traits]) -> list[str]:
@@ -75,13 +75,8 @@ def keys_of(forms: list[Traits]) -> list[str]:
     return keys
 
 
-def _comes_and_goes(control: Control) -> bool:
-    """A list of choices that is empty for now leaves no argument behind."""
-    return bool(control.options)
-
-
-def _query(url: str) -> str:
-    return "?" + urlsplit(url).query
+def _generalised(segments: list[str]) -> list[str]:
+    return ["*" if _RECORD.fullmatch(segment) else segment for segment in segments]
 
 
 def _digest(traits: object) -> str:

@@ -61,7 +61,7 @@ def prepare(html: str) -> str:
 
 
 def _tags(html: str) -> Iterator[tuple[str, re.Match[str]]]:
-    """Start and end tags, without what only looks like one in a comment, an attribute or raw text."""
+    """HTML's tags, without what only looks like one in a comment, an attribute, raw text or SVG."""
     nesting, vocabulary = Nesting(), _Vocabulary()
     position = count = 0
     while token := _TOKEN.search(html, position):
@@ -71,13 +71,14 @@ def _tags(html: str) -> Iterator[tuple[str, re.Match[str]]]:
         if not name:
             continue
         name = name.lower()
-        vocabulary.note(name, rest)
+        attribute_count = vocabulary.count(name, rest)
         if end:
             nesting.close(name)
         else:
-            nesting.open(name, rest)
-            if not nesting.is_foreign:
-                position = _after_raw_text(html, name, position)
+            nesting.open(name, rest, attribute_count)
+            if nesting.is_foreign:
+                continue
+            position = _after_raw_text(html, name, position)
         yield name, token
 
 
@@ -99,13 +100,14 @@ class _Vocabulary:
 
     def __init__(self) -> None:
         self._names: set[str] = set()
-        self._seen: set[str] = set()
+        self._counts: dict[str, int] = {}
 
-    def note(self, name: str, attributes: str) -> None:
-        if name in self._names and attributes in self._seen:
-            return
-        names = _ATTRIBUTE_NAMES.findall(attributes)
-        self._seen.add(attributes)
-        self._names.update(names, (name,))
-        limits.ATTRIBUTES.check(len(names))
-        limits.NAMES.check(len(self._names))
+    def count(self, name: str, attributes: str) -> int:
+        """The number of attributes in a tag."""
+        if name not in self._names or attributes not in self._counts:
+            names = _ATTRIBUTE_NAMES.findall(attributes)
+            self._counts[attributes] = len(names)
+            self._names.update(names, (name,))
+            limits.ATTRIBUTES.check(len(names))
+            limits.NAMES.check(len(self._names))
+        return self._counts[attributes]

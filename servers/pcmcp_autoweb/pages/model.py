@@ -7,6 +7,7 @@ from msgspec import Struct
 URLENCODED = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 PLAIN_TEXT = "text/plain"
+METHOD_FIELD = "_method"
 
 
 class Option(Struct, frozen=True, omit_defaults=True):

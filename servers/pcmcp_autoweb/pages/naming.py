@@ -13,6 +13,7 @@ from pcmcp_autoweb.pages.nesting import tags
 _GENERIC = tags("submit submit_query save save_changes ok go send apply continue next confirm done yes yes_im_sure run")
 _NOISE = tags("form php html htm aspx jsp cgi index")
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+(?![a-z])\d*|\d+")
+_NAMES_A_TASK = re.compile(r"(?:add|change|create|delete|edit|new|remove|update)\b", re.I)
 _LONGEST_NAME = 32
 
 
@@ -30,6 +31,11 @@ class Distinct:
             given = self._numbered.format(name, self._repeats[name] + 1)
         self._taken.add(given)
         return given
+
+
+def heading_of(main: str, nearest: str) -> str:
+    """Under "Change group", the nearest heading is the group's name or a section's, which says less."""
+    return main if _NAMES_A_TASK.match(main) else nearest
 
 
 def name_of(form: Attributes, button: Button, heading: str, is_search: bool) -> str:

@@ -1,5 +1,8 @@
 """An estimate of the parser's stack of open elements, which errs towards too deep."""
 
+from collections import Counter
+from typing import NamedTuple
+
 from pcmcp_autoweb.pages import limits
 
 
@@ -44,54 +47,71 @@ _ENDS = {
     **dict.fromkeys(("dd", "dt"), ("dd", "dt")),
     **dict.fromkeys(("td", "th"), ("td", "th")),
 }
+_IMPLIED_END_BARRIERS = _INLINE_BARRIERS - {"p", "div"}
 _LOOK_BACK = 16
-_NODE_COST = 40  # an element weighs on memory about as much as this many characters of attributes
+_NODE_COST = 40  # an element or an attribute weighs on memory about as much as this many characters
+_CHEAP_LINK = 400
+
+
+class _Open(NamedTuple):
+    name: str
+    is_foreign: bool
+    """Whether its children are SVG or MathML."""
+    formatting: tuple[str, int] | None
+    """Its tag and what a copy costs, if the parser may have to repeat it."""
 
 
 class Nesting:
+    """Formatting that is never closed is repeated in every later block, so that is counted too."""
+
     def __init__(self) -> None:
-        self._open: list[tuple[str, str, bool]] = []
-        """Each element's name and attributes, and whether its children are SVG or MathML."""
-        self._unclosed: dict[tuple[str, str], int] = {}
-        """Formatting that was cut short, which the parser repeats in every later block, with its cost."""
+        self._open: list[_Open] = []
+        self._unclosed: Counter[tuple[str, int]] = Counter()
         self._unclosed_cost = self._repeated = 0
         self.is_foreign = False
 
-    def open(self, name: str, attributes: str) -> None:
+    def open(self, name: str, attributes: str, attribute_count: int) -> None:
         while self.is_foreign and name in _LEAVES_FOREIGN:
             self._truncate(len(self._open) - 1)
-        if self._unclosed_cost:
-            self._repeated += self._unclosed_cost
-            limits.REOPENED.check(self._repeated)
         is_foreign = self.is_foreign or name in _FOREIGN
         if attributes.endswith("/") if is_foreign else (name in _VOID or name in _IMPLIED):
             return
         for ended in _ENDS.get(name, ()):
-            self._close(ended, _BARRIERS[ended] if ended in _TABLE_PARTS else _INLINE_BARRIERS - {"p", "div"})
+            self._close(ended, _BARRIERS[ended] if ended in _TABLE_PARTS else _IMPLIED_END_BARRIERS)
+        self._count_repeats()
+        cost = _NODE_COST * (1 + attribute_count) + len(attributes) if name in _FORMATTING else 0
+        # Each link ends the one before, so they do not pile up.
+        formatting = (name + attributes, cost) if cost > (_CHEAP_LINK if name == "a" else 0) else None
+        if formatting:
+            self._unclosed_cost += 0 if self._unclosed[formatting] else cost
+            self._unclosed[formatting] += 1
         self.is_foreign = is_foreign and name not in _HOLDS_HTML
-        self._open.append((name, attributes, self.is_foreign))
+        self._open.append(_Open(name, self.is_foreign, formatting))
         limits.DEPTH.check(len(self._open))
 
     def close(self, name: str) -> None:
         self._close(name, _BARRIERS.get(name, _INLINE_BARRIERS))
+        self._count_repeats()
+
+    def _count_repeats(self) -> None:
+        if self._unclosed_cost:
+            self._repeated += self._unclosed_cost
+            limits.REOPENED.check(self._repeated)
 
     def _close(self, name: str, barriers: frozenset[str]) -> None:
         top = len(self._open) - 1
         for index in range(top, max(-1, top - _LOOK_BACK), -1):
-            found = self._open[index][0]
-            if found == name:
-                if index < top and name not in _TABLE_PARTS:
-                    self._note_unclosed(index + 1)
-                return self._truncate(index)
-            if found in barriers:
+            found = self._open[index]
+            if found.name == name:
+                # Only its own end tag, or that of its cell, ends formatting for good.
+                for ended in self._open[index:] if name in _CELLS else (found,):
+                    if ended.formatting:
+                        self._unclosed[ended.formatting] -= 1
+                        self._unclosed_cost -= 0 if self._unclosed[ended.formatting] else ended.formatting[1]
+                self._truncate(index)
+            if found.name == name or found.name in barriers:
                 return
-
-    def _note_unclosed(self, start: int) -> None:
-        for name, attributes, _ in self._open[start:]:
-            if name in _FORMATTING and (name, attributes) not in self._unclosed:
-                self._unclosed[name, attributes] = cost = _NODE_COST + len(attributes)
-                self._unclosed_cost += cost
 
     def _truncate(self, depth: int) -> None:
         del self._open[depth:]
-        self.is_foreign = depth > 0 and self._open[-1][2]
+        self.is_foreign = depth > 0 and self._open[-1].is_foreign

@@ -34,12 +34,12 @@ def menus(document: Document) -> dict[int, list[Node]]:
     for hidden in document.tree.css('input[type="hidden" i][name]') if items else ():
         if hidden.parent is not None:
             inputs[hidden.parent.mem_id].append(hidden.mem_id)
-    found = defaultdict(list)
+    widgets: dict[int, tuple[Node, list[Node]]] = {}
     for item in items:
         widget = next((node for node in _near_ancestors(item) if node.mem_id in inputs), None)
-        if widget is not None and len(inputs[widget.mem_id]) == 1 and (_is_menu(item) or _is_menu(widget)):
-            found[inputs[widget.mem_id][0]].append(item)
-    return dict(found)
+        if widget is not None and len(inputs[widget.mem_id]) == 1:
+            widgets.setdefault(inputs[widget.mem_id][0], (widget, []))[1].append(item)
+    return {hidden: held for hidden, (widget, held) in widgets.items() if any(map(_is_menu, (widget, *held)))}
 
 
 def allows_several(hidden: Node) -> bool:

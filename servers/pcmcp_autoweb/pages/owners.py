@@ -39,22 +39,26 @@ class Member(Struct, frozen=True):
 class FormElement(Struct):
     node: Node
     attributes: Attributes
-    heading: Node | None
-    """The last one before its first control."""
+    heading: Node | None = None
+    """The last one before its first visible control."""
+    main_heading: Node | None = None
+    """Likewise, of the first level."""
+    has_visible_control: bool = False
     members: list[Member] = []
 
 
 def form_elements(document: Document) -> list[FormElement]:
     """In tree order, as are the members of each."""
     nodes = document.tree.css("form, input, button, select, textarea, h1, h2, h3, h4")
-    forms = {node.mem_id: FormElement(node, attributes_of(node), None) for node in nodes if node.tag == "form"}
+    real = (node for node in nodes if node.tag == "form" and not document.around(node).is_foreign)
+    forms = {node.mem_id: FormElement(node, attributes_of(node)) for node in real}
     limits.FORMS.check(len(forms))
     limits.CONTROLS.check(sum(node.tag not in _HEADINGS for node in nodes) - len(forms))
     numbered = {form.attributes[FORM_NUMBER]: form.node for form in forms.values() if FORM_NUMBER in form.attributes}
-    heading = None
+    heading = main_heading = None
     for node in nodes if forms else ():
         if node.tag in _HEADINGS:
-            heading = node
+            heading, main_heading = node, node if node.tag == "h1" else main_heading
         elif node.tag != "form" and not (around := document.around(node)).is_foreign:
             attributes = attributes_of(node)
             if "form" in attributes:
@@ -62,8 +66,9 @@ def form_elements(document: Document) -> list[FormElement]:
             else:
                 owner = numbered.get(attributes.get(FORM_NUMBER, ""), around.form)
             if owner is not None and (form := forms.get(owner.mem_id)):
-                if not form.members or form.members[-1].type == "hidden":
-                    form.heading = heading
+                if not form.has_visible_control:
+                    form.heading, form.main_heading = heading, main_heading
+                    form.has_visible_control = attributes.get("type") != "hidden"
                 form.members.append(Member(node, _type_of(node.tag or "", attributes), attributes, around))
     return list(forms.values())
 

@@ -2,12 +2,13 @@
 
 import re
 
+from pcmcp_net.messages import WebError
+
 from pcmcp_autoweb.pages import charsets, limits, urls
 from pcmcp_autoweb.pages.document import Document
 from pcmcp_autoweb.pages.forms import forms_of
 from pcmcp_autoweb.pages.model import Form, Page
 from pcmcp_autoweb.pages.text import text_of
-from pcmcp_net.messages import WebError
 
 _HTML_TYPES = frozenset({"", "text/html", "application/xhtml+xml"})
 _TEXT_TYPE = re.compile(r"^text/|[/+-](?:json|ndjson|xml|yaml|javascript)$")

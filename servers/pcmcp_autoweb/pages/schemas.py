@@ -16,7 +16,8 @@ _LONGEST_DEFAULT = 200
 _FORMATS = {"email": "email", "url": "uri", "date": "date"}
 _LENGTHS = {"minlength": "minLength", "maxlength": "maxLength"}
 # Set operations in a class mean something else outside a browser, and Python's own extensions mean nothing in one.
-_UNPORTABLE = re.compile(r"\[\[|--|&&|\|\||~~|\(\?[P#>(a-zA-Z]|\\[AZ]")
+_UNPORTABLE = re.compile(r"\[\[|--|&&|\|\||~~|\(\?[P#>(a-zA-Z]|\\[ANUZ]")
+_WIDE_CHARACTER = re.compile(r"\\u[0-9a-fA-F]{4}|[^\x00-\xff]")
 
 
 def schema_of(controls: tuple[Control, ...], buttons: tuple[Button, ...], button_argument: str | None) -> Schema:
@@ -130,7 +131,7 @@ def _is_portable(pattern: str) -> bool:
     if not 0 < len(pattern) <= 300 or _UNPORTABLE.search(pattern):
         return False
     try:
-        re.compile(pattern)
+        re.compile(_WIDE_CHARACTER.sub("z", pattern))  # only the syntax matters, and wide ranges compile slowly
     except (re.error, OverflowError, RecursionError):
         return False  # a browser, too, ignores a pattern that does not compile
     return True

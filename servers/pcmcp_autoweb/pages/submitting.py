@@ -4,10 +4,11 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
+from pcmcp_net.messages import Outgoing
+
 from pcmcp_autoweb.pages import bodies, charsets, urls
 from pcmcp_autoweb.pages.arguments import Filled, chosen_button, fill
 from pcmcp_autoweb.pages.model import Control, Form
-from pcmcp_net.messages import Outgoing
 
 __all__ = ["chosen_button", "submission"]
 
@@ -38,12 +39,13 @@ def _entries(control: Control, held: Filled, charset: str) -> Iterator[bodies.En
     elif control.type == "hidden" and control.name.lower() == "_charset_":
         yield control.name, charsets.spelling(charset)
     elif control.name:
-        yield from ((control.name, value) for value in held)
-        if control.dirname:
-            yield control.dirname, _direction(control, str(held[0]))
+        own: list[bodies.Entry] = [(control.name, value) for value in held]
+        direction = [(control.dirname, _direction(control, str(held[0])))] if control.dirname else []
+        # Chromium, unlike the standard, puts a button's direction first.
+        yield from (*direction, *own) if control.type == "submit" else (*own, *direction)
 
 
 def _direction(control: Control, text: str) -> str:
-    if control.direction != "auto":
+    if control.direction.lower() != "auto":
         return control.direction
     return next(filter(None, (_STRONG_DIRECTIONS.get(unicodedata.bidirectional(char)) for char in text)), "ltr")

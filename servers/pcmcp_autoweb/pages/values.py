@@ -27,7 +27,7 @@ _COLOR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}")
 
 
 def number(text: str) -> Decimal | None:
-    return Decimal(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+    return Decimal(text) if len(text) < 400 and _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
 
 
 def is_well_formed(input_type: str, text: str) -> bool:
