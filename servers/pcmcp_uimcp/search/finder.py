@@ -27,6 +27,7 @@ RETRY_SECONDS = 120.0  # after which a model that failed is tried again: the net
 _TURN_SECONDS = 0.0005  # of lexical indexing, before the event loop has its turn
 _BATCH = 24
 _REPLY_SECONDS = 1.0
+_EDIT_SECONDS = 0.15  # a catalog that has only gained a few tools is indexed again within this
 _PROGRESS_SECONDS = 0.1
 
 
@@ -90,7 +91,10 @@ class Finder:
         asked = Query.parse(query)
         if not asked.text or not documents:
             return Found([], confident=False, semantic=False)
+        is_new = id(documents) not in self._catalogs
         catalog = await self._open(documents)
+        if is_new and catalog.embedding and self._link and self._link.is_loaded:
+            await asyncio.wait([catalog.embedding], timeout=_EDIT_SECONDS)
         cosines = await self._cosines(catalog, asked)
         evidence = Evidence(asked.text, catalog.lexical.named(asked), catalog.lexical.scores(asked), cosines)
         return rank(documents, evidence, familiarity, limit)

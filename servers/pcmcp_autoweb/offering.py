@@ -1,0 +1,77 @@
+"""A site's tools. No I/O."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+from pcmcp_net.origins import origin_of
+
+from pcmcp.catalog.manifests import ToolRule
+from pcmcp.text import clipped
+from pcmcp.wire.jsonrpc import Json
+from pcmcp_autoweb.model import Seen, Site
+from pcmcp_autoweb.naming import tool_name, unused
+from pcmcp_autoweb.openapi.model import Operation
+from pcmcp_autoweb.rules import form_rule, operation_rule
+
+REMEMBERED_FORMS = 200
+
+_NAVIGATE_SCHEMA = {
+    "type": "object",
+    "properties": {"url": {"type": "string", "description": "A link or path on this site. Default: its start."}},
+    "additionalProperties": False,
+}
+
+
+class Tool(NamedTuple):
+    site: Site
+    definition: Json
+    rule: ToolRule
+    does: Seen | Operation | None
+    """None to navigate."""
+
+
+def tools_of(site: Site, forms: Sequence[Seen], sites: Collection[str]) -> Iterator[Tool]:
+    def tool(name: str, description: str, schema: Json, rule: ToolRule, does: Seen | Operation | None) -> Tool:
+        definition = {"name": tool_name(site.name, name, sites), "description": description, "inputSchema": schema}
+        hints = {
+            "readOnlyHint": rule.effect == "read" and not rule.when,
+            "destructiveHint": rule.effect == "destructive",
+        }
+        return Tool(site, definition | {"annotations": hints}, rule, does)
+
+    opening = f"Open a page of {site.title} ({site.url}) and read it. The forms on that page become tools."
+    yield tool("navigate", opening, _NAVIGATE_SCHEMA, ToolRule(effect="read"), None)
+    for name, operation in _operations(site).items():
+        yield tool(name, operation.description, operation.schema, operation_rule(operation), operation)
+    for seen in sorted(forms, key=lambda seen: seen.name):
+        # The page is part of the definition, so an approval is for this form on this page.
+        description = f"{seen.shape.description} On {clipped(seen.page, 500)}{_elsewhere(seen)}"
+        yield tool(seen.name, description, seen.shape.schema, form_rule(seen), seen)
+
+
+def learnt(site: Site, known: Sequence[Seen], found: Iterable[Seen]) -> list[Seen]:
+    """The forms to remember, least recently seen first."""
+    by_key = {seen.shape.key: seen for seen in known}
+    taken = {"navigate", *_operations(site), *(seen.name for seen in known)}
+    for seen in found:
+        before = by_key.pop(seen.shape.key, None)
+        if before and before.refetch and before.page == seen.page and not seen.refetch:
+            seen = before  # the same form, shown again with its errors
+        is_search = seen.shape.is_search and "search" not in taken
+        name = before.name if before else "search" if is_search else unused(seen.shape.name, taken)
+        by_key[seen.shape.key] = structs.replace(seen, name=name)
+        taken.add(name)
+    return list(by_key.values())[-REMEMBERED_FORMS:]
+
+
+def _operations(site: Site) -> dict[str, Operation]:
+    named: dict[str, Operation | None] = {"navigate": None}
+    for operation in site.api.operations if site.api else ():
+        named[unused(operation.name, named)] = operation
+    return {name: operation for name, operation in named.items() if operation}
+
+
+def _elsewhere(seen: Seen) -> str:
+    origins = {origin_of(button.action) for button in seen.shape.buttons if button.action} - {origin_of(seen.page)}
+    return f", and sent to {' or '.join(sorted(origins))}" if origins else ""

@@ -1,0 +1,141 @@
+"""Adds sites and runs their tools, by handing the worker exactly what each job may use."""
+
+from typing import Any, TypeVar
+
+from msgspec import structs
+from pcmcp_net.messages import Credentials, Reach, WebError
+from pcmcp_net.origins import Url, origin_of
+
+from pcmcp.builtin import Context
+from pcmcp.errors import Refusal, RpcError
+from pcmcp.gate.toggles import ALLOW_OUTBOUND, ALLOW_PRIVATE
+from pcmcp.wire.jsonrpc import Json
+from pcmcp_autoweb.library import Library
+from pcmcp_autoweb.model import (
+    Access,
+    ApiCall,
+    Discovered,
+    Discovery,
+    Navigation,
+    Seen,
+    Settings,
+    Site,
+    Submission,
+    Visit,
+)
+from pcmcp_autoweb.naming import site_name
+from pcmcp_autoweb.offering import Tool
+from pcmcp_autoweb.openapi.model import Operation
+from pcmcp_autoweb.placing import is_on, named_origins, placed
+
+T = TypeVar("T")
+
+_NOWHERE = "http://nowhere.invalid"  # for a document in a file, until it has said where its API is
+
+
+class Sites:
+    def __init__(self, context: Context) -> None:
+        self.library = Library(context.locker)
+        self._locker = context.locker
+        self._catch_up = context.catch_up
+        self._worker = context.worker("pcmcp_autoweb.worker", "CHROME_PATH")
+
+    async def add(self, name: str | None, settings: Settings, by: str, *, vouched: bool = True) -> tuple[Site, Visit]:
+        """Add a site, or replace the settings of one from the same source."""
+        name = site_name(name, settings.source)
+        if name in self.library.sites and self.library.sites[name].settings.source != settings.source:
+            raise WebError(f"There is already a site named {name}, from another address. Give this one another name.")
+        return await self._discover(name, settings, by, vouched=vouched, origin=None)
+
+    async def add_for_agent(self, name: str | None, settings: Settings, caller: str) -> tuple[Site, Visit]:
+        origin = origin_of(settings.source)
+        if self._locker.holds_secret(settings.source):
+            raise WebError(
+                "A site's address cannot hold a secret. The person can add it with `pcmcp web add --header`."
+            )
+        known = self.library.sites.get(site_name(name, settings.source))
+        if known and known.settings.source == settings.source:  # it keeps what the operator gave it
+            return await self.refresh(known.name, caller)
+        is_opened = any(site.settings.allow_private and site.origin == origin for site in self.library.sites.values())
+        vouched = not await self._locker.is_loosened(ALLOW_OUTBOUND)
+        return await self.add(name, structs.replace(settings, allow_private=is_opened), caller, vouched=vouched)
+
+    async def refresh(self, name: str, by: str) -> tuple[Site, Visit]:
+        site = self.library.require(name)
+        return await self._discover(name, site.settings, by, vouched=site.vouched, origin=site.origin)
+
+    async def remove(self, name: str, by: str) -> None:
+        await self.library.remove(name, by)
+        await self._catch_up()
+
+    async def run(self, tool: Tool, args: Json) -> Visit:
+        site, does = tool.site, tool.does
+        access = await self._access(site.name, site.settings, site.origin, confined=self._locker.holds_secret(args))
+        if access.confined and not site.vouched:
+            raise Refusal(
+                "denied",
+                f"No person has seen the site {site.name}, so it gets no secret. They can add it with `pcmcp web add`.",
+            )
+        if isinstance(does, Operation):
+            assert site.api
+            auth = await self._locker.unseal(site.settings.auth, f"site {site.name}")
+            visit = await self._job(
+                "operate", ApiCall(access, str(site.api.base_url), does, site.api.schemes, auth, args), Visit
+            )
+        elif isinstance(does, Seen):
+            visit = await self._job("submit", Submission(access, does, args), Visit)
+        else:
+            visit = await self._job(
+                "navigate", Navigation(access, _on_site(site, args.get("url")), site.in_browser), Visit
+            )
+        visit = _own_forms(site, visit)
+        await self.library.note(site, access.cookies, visit)
+        await self._catch_up()
+        return visit
+
+    async def aclose(self) -> None:
+        await self._worker.aclose()
+
+    async def _discover(
+        self, name: str, settings: Settings, by: str, *, vouched: bool, origin: str | None
+    ) -> tuple[Site, Visit]:
+        access = await self._access(name, settings, origin or next(iter(named_origins(settings)), _NOWHERE))
+        found = await self._job("discover", Discovery(access, settings), Discovered)
+        site = placed(name, settings, found, vouched=vouched, origin=origin)
+        visit = _own_forms(site, found.visit)
+        await self.library.save(site, by, access.cookies, visit)
+        await self._catch_up()
+        return site, visit
+
+    async def _access(self, name: str, settings: Settings, origin: str, *, confined: bool = False) -> Access:
+        private = frozenset({origin, *named_origins(settings)} if settings.allow_private else ())
+        reach = Reach(private, await self._locker.is_loosened(ALLOW_PRIVATE))
+        headers = await self._locker.unseal(settings.headers, f"site {name}")
+        is_known = name in self.library.sites and self.library.sites[name].origin == origin
+        return Access(
+            f"{name} {origin}",
+            reach,
+            Credentials(origin, headers),
+            await self.library.cookies(name) if is_known else [],
+            confined,
+        )
+
+    async def _job(self, job: str, order: Any, answer: type[T]) -> T:
+        try:
+            return await self._worker.run(job, order, answer)
+        except RpcError as error:
+            raise WebError(error.message) from None
+
+
+def _on_site(site: Site, reference: str | None) -> str:
+    url = str(Url.parse(site.url).join(reference or ""))
+    if not is_on(site, url):
+        raise WebError(
+            f"That address is not on this site, which is {origin_of(site.url)}. Add another site with webmcp_create."
+        )
+    return url
+
+
+def _own_forms(site: Site, visit: Visit) -> Visit:
+    """A page that the site redirected to elsewhere is shown, but nobody approved its forms as tools."""
+    return structs.replace(visit, seen=tuple(seen for seen in visit.seen if is_on(site, seen.page)))
