@@ -154,6 +154,9 @@ BUTTONS = {
         {"button": "X (2)"},
         press="#p",
     ),
+    "a toolbar before the primary button": Case(
+        f"{POST}<button>Bold</button><button name=close>Close</button><input name=x><button class=primary>Go</button>"
+    ),
     "an image button": Case(f"{POST}<input type=image name=map value=v alt=Go><input name=x>"),
     "a nameless image button": Case(f"{POST}<input type=image alt=Go>"),
     "a command button": Case(f"{POST}<button name=a commandfor=d command=close>A</button><button name=b>B</button>"),
@@ -248,6 +251,7 @@ OWNERS = {
         "<a title='</form>'></a><script><!--<script></script></form>--></script><input name=a></table>"
     ),
     "a form in a template": Case("<table><form><template></form><form></template><tr><td><input name=a></table>"),
+    "a form inside SVG": Case("<svg><form></svg><input name=a><table><form><tr><td><input name=b></table>"),
     "an icon before the controls": Case("<table><form><tr><td><svg><title/><style/></svg><input name=a></table>"),
 }
 

@@ -108,7 +108,7 @@ def test_unsafe_names_are_respelled():
 
 
 def dropdown(name, classes="ui dropdown"):
-    items = "<div class=item data-value=1>Ann</div><div class=item data-value=2>Bob</div>"
+    items = "<div class=item data-value=1>Ann</div><div class=item data-value=2>Bob <small>Away</small></div>"
     return f"<div class='{classes}'><input type=hidden name={name} value=1><div class=menu>{items}</div></div>"
 
 
@@ -126,6 +126,16 @@ def test_button_labels():
     )
     labels = ["Submit", "Save it", "Delete", "Map", "Edit", "Submit (2)"]
     assert [button.label for button in found.buttons] == labels == found.schema["properties"]["button"]["enum"]
+
+
+def test_a_primary_button_stands_for_a_toolbar():
+    found = form("<form><button>Bold</button><button name=close>Close</button><button class=primary>Comment</button>")
+    assert [button.label for button in found.buttons] == ["Comment", "Close"]
+
+
+def test_a_cancel_button_that_would_send_the_form_is_not_offered():
+    found = form("<form method=post action=/lock><button class=cancel>Cancel</button><button>Lock</button>")
+    assert [button.label for button in found.buttons] == ["Lock"]
 
 
 @pytest.mark.parametrize(
@@ -171,6 +181,11 @@ def test_what_goes_to_no_server_gives_no_form(html):
 )
 def test_names(html, name):
     assert form(html).name == name
+
+
+def test_a_heading_names_only_the_first_form_under_it():
+    html = "<h1>Title</h1><form><button>Save</button></form><form action=/a/issues/1/delete><button>Yes</button>"
+    assert [each.name for each in forms(html)] == ["title", "issues_delete"]
 
 
 def test_a_search_is_a_get_with_one_text_box():
@@ -222,6 +237,12 @@ def test_a_row_never_inherits_the_key_of_a_removed_one(row):
 @pytest.mark.parametrize("row", ROWS[:2])
 def test_the_last_row_keeps_its_key(row):
     assert keys(row.format(2)) == keys(row.format(1) + row.format(2))[1:]
+
+
+def test_a_form_around_a_table_keeps_its_key_as_rows_come_and_go():
+    row = "<tr><td><input type=checkbox name=chosen value={}>"
+    pages = ["<form method=post><button>Go</button><table>" + "".join(map(row.format, range(n))) for n in range(3)]
+    assert len({form(page, "/list/7").key for page in pages}) == 1
 
 
 def test_identical_forms_have_different_keys():

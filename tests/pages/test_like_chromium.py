@@ -74,7 +74,7 @@ def test_a_form_sent_to_another_origin(tab, home, policy):
 SOUP = re.findall(
     r"\S+",
     "<form> <form> </form> <table> </table> <tr> <td> </td> <div> </div> <p> </p> <li> <span> </span> <template> "
-    "</template> <fieldset/disabled> </fieldset> <legend> <!-- --> <svg> </svg>",
+    "</template> <fieldset/disabled> </fieldset> <legend> <!-- -->",
 )
 FORM_DATA = """pages => pages.map(html => {
     document.open();

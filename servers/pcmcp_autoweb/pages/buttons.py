@@ -11,6 +11,7 @@ from pcmcp_autoweb.pages.owners import Member
 
 _DEFAULT_LABEL = "Submit"
 _OVERRIDABLE = ("method", "action", "enctype")
+_SETS_A_BUTTON_APART = frozenset({"name", "formaction", "formmethod", "formenctype", "formnovalidate"})
 _VERBS = ("DELETE", "PUT", "PATCH")  # gravest first: servers differ over which of several counts
 _OVERRIDE_IN_QUERY = re.compile(rf"[?&]{METHOD_FIELD}=(\w+)")
 _LONGEST_ACTION = 8_192  # servers refuse more, and every button holds a copy
@@ -21,11 +22,10 @@ def read_buttons(
 ) -> tuple[Button, ...]:
     """Empty if the form does not go to a web server. `members` are those that became its `controls`."""
     overrides = {verb for control in controls if control.type != "submit" for verb in _overrides(control)}
-    # With nothing to press, a form is sent by the Enter key or by a script, and then names no button.
-    places: list[int | None] = [place for place, member in enumerate(members) if member.submits]
     distinct = Distinct("{} ({})")
     buttons = []
-    for place in places or [None]:
+    # With nothing to press, a form is sent by the Enter key or by a script, and then names no button.
+    for place in _offered(members) or [None]:
         own = {} if place is None else members[place].attributes
         method, action, enctype = (own.get(f"form{name}", form.get(name, "")) for name in _OVERRIDABLE)
         target = _target(document, action)
@@ -47,6 +47,21 @@ def read_buttons(
             )
         )
     return tuple(buttons)
+
+
+def _offered(members: list[Member]) -> list[int | None]:
+    """The places of the buttons worth a choice.
+
+    A toolbar's <button>s, or a dialog's Cancel, submit only because nobody gave them a type, and a script stops that.
+    They would send just what an equally bare main button sends, so that one stands for them, in the first's place.
+    """
+    places = [place for place, member in enumerate(members) if member.submits]
+    bare = [place for place in places if _SETS_A_BUTTON_APART.isdisjoint(members[place].attributes)]
+    classes = {place: members[place].attributes.get("class", "") for place in bare}
+    main = [at for at in bare if "primary" in classes[at]] or [at for at in bare if "cancel" not in classes[at]]
+    untyped = [place for place in bare if "type" not in members[place].attributes]
+    stand_ins = dict.fromkeys(untyped, main[0]) if len(main) == 1 else {}
+    return list(dict.fromkeys(stand_ins.get(place, place) for place in places))
 
 
 def _keyword(attribute: str, *keywords: str) -> str | None:

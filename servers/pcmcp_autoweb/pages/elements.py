@@ -45,10 +45,10 @@ def descendants(root: Node, enters: Callable[[Node], bool]) -> Iterator[Node]:
                 pending.append(child)
 
 
-def caption(root: Node) -> str:
+def caption(root: Node, leaving_out: str = "") -> str:
     """The start of an element's visible text, on one line."""
     words = []
-    for node in islice(descendants(root, _is_read_out), _CAPTION_NODES):
+    for node in islice(descendants(root, lambda node: node.tag != leaving_out and _is_read_out(node)), _CAPTION_NODES):
         if node.tag == TEXT_NODE:
             words.append(node.text_content or "")
         elif node.tag in ("img", "svg"):

@@ -20,7 +20,7 @@ def forms_of(document: Document) -> list[Form]:
     for element in elements:
         members, controls = list(filter(contributes, element.members)), reader.read(element.members)
         if members and (buttons := read_buttons(document, element.attributes, members, controls)):
-            row_element = members[-1].around.row
+            row_element = document.around(element.node).row
             row = None if row_element is None else document.caption(row_element)
             forms.append(_form(document, element, controls, buttons, row or "", policy))
             traits.append(keys.traits_of(document.address, element.attributes, buttons[0], controls, row))
@@ -44,7 +44,7 @@ def _form(
     return Form(
         key="",
         name=naming.name_of(own, default, heading, is_search),
-        description=naming.description_of(own, default, heading or document.title, row),
+        description=naming.description_of(own, default, heading, row),
         page_url=document.url,
         method=default.method,
         action=default.action,

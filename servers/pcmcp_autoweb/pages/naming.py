@@ -46,19 +46,20 @@ def name_of(form: Attributes, button: Button, heading: str, is_search: bool) -> 
         return label
     if is_search:
         return "search"
-    path = unquote(button.action.partition("?")[0].split("/", 3)[-1])
+    segments = unquote(button.action.partition("?")[0]).split("/")[3:]
+    path = " ".join([segment for segment in segments if segment and not segment.isdigit()][-2:])
     hints = (
         _words(form.get("aria-label", "") or heading),
         [word for word in _words(form.get("id", "") or form.get("name", "")) if word not in _NOISE],
-        [word for word in _words(path) if word not in _NOISE and not word.isdigit()][-3:],
+        [word for word in _words(path) if word not in _NOISE and not word.isdigit()],
     )
     return next(filter(None, map(_snake_case, hints)), label or "submit")
 
 
-def description_of(form: Attributes, button: Button, subject: str, row: str) -> str:
+def description_of(form: Attributes, button: Button, heading: str, row: str) -> str:
     if declared := one_line(form.get("tooldescription", ""), 1000):
         return declared
-    which = f'the "{one_line(subject, 80)}" form' if subject else "the form"
+    which = f'the "{one_line(heading, 80)}" form' if heading else "the form"
     path = "/" + button.action.partition("?")[0].split("/", 3)[-1]
     sentence = f'Send {which} with "{button.label}" ({button.intent} {one_line(path)}).'
     return f'{sentence} It is in the row "{one_line(row, 80)}".' if row else sentence

@@ -49,7 +49,7 @@ def allows_several(hidden: Node) -> bool:
 
 def of_menu(items: list[Node], current: list[str]) -> tuple[Option, ...]:
     usable = (item for item in items if "disabled" not in (item.attrs.get("class") or "").split())
-    labels = {item.attrs.get("data-value") or "": caption(item) for item in usable}
+    labels = {item.attrs.get("data-value") or "": caption(item, leaving_out="small") for item in usable}
     chosen = set(current)
     return tuple(Option(value, labels.get(value, ""), value in chosen) for value in labels | dict.fromkeys(current))
 

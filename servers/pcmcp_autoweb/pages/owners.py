@@ -40,7 +40,7 @@ class FormElement(Struct):
     node: Node
     attributes: Attributes
     heading: Node | None = None
-    """The last one before its first visible control."""
+    """The last one before its first visible control, unless another form came between."""
     main_heading: Node | None = None
     """Likewise, of the first level."""
     has_visible_control: bool = False
@@ -68,7 +68,9 @@ def form_elements(document: Document) -> list[FormElement]:
             if owner is not None and (form := forms.get(owner.mem_id)):
                 if not form.has_visible_control:
                     form.heading, form.main_heading = heading, main_heading
-                    form.has_visible_control = attributes.get("type") != "hidden"
+                    if attributes.get("type") != "hidden":
+                        form.has_visible_control = True
+                        heading = main_heading = None
                 form.members.append(Member(node, _type_of(node.tag or "", attributes), attributes, around))
     return list(forms.values())
 
