@@ -69,14 +69,17 @@ class Hop(Struct, frozen=True):
 
 
 def with_credential_headers(headers: dict[str, str], credentials: Credentials) -> dict[str, str]:
-    given = _lowered(credentials.headers)
-    fixed = [pair.strip() for pair in given.pop("cookie", "").split(";") if pair.strip()]
-    fixed += [f"{name}={value}" for name, value in credentials.cookies.items()]
-    if not fixed:
-        return headers | given
-    names = {pair.partition("=")[0] for pair in fixed}
-    own = [pair for pair in headers.get("cookie", "").split("; ") if pair and pair.partition("=")[0] not in names]
-    return headers | given | {"cookie": "; ".join(own + fixed)}
+    merged = headers | _lowered(credentials.headers)
+    if fixed := fixed_cookies(credentials):
+        own = [pair for pair in headers.get("cookie", "").split("; ") if pair and pair.partition("=")[0] not in fixed]
+        merged["cookie"] = "; ".join(own + [f"{name}={value}" for name, value in fixed.items()])
+    return merged
+
+
+def fixed_cookies(credentials: Credentials) -> dict[str, str]:
+    """Whether they were given as cookies or in a Cookie header."""
+    pairs = (pair.strip().partition("=") for pair in _lowered(credentials.headers).get("cookie", "").split(";"))
+    return {name: value for name, _, value in pairs if name} | credentials.cookies
 
 
 def check_headers(headers: Mapping[str, str]) -> None:

@@ -16,7 +16,7 @@ _CHALLENGE = re.compile(
     r"|checking your browser before|incapsula incident"
 )
 _CAPTCHA = re.compile(
-    r"""(?:class|id|name)=["']?[^"'<>]{0,80}?(?:captcha|cf-turnstile)"""
+    r"""(?:class|id|name)=["']?[^"'<>]{0,80}?(?:captcha(?!-badge|-logo|-error)|cf-turnstile)"""
     r"|(?:verify|confirm|prove) (?:that )?you are (?:a )?human"
 )
 _NOT_TEXT = re.compile(r"<(script|style)\b.*?(?:</\1|\Z)[^<>]*>?|<[^<>]*>", re.DOTALL)
