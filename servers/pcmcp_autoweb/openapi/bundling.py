@@ -79,7 +79,8 @@ class _Bundle:
         if (reference := schema.get("$ref")) is not None:
             self._uses[reference] += 1
             self._pending += [reference] if self._uses[reference] == 1 else []
-        self._characters += len(str(map_subschemas(schema, self._count)))  # its own, as the subschemas become None
+        without_subschemas = map_subschemas(schema, self._count)
+        self._characters += len(str(without_subschemas))
         if self._characters > _MAX_CHARACTERS:
             raise WebError(f"The schema of its arguments is over {_MAX_CHARACTERS:,} characters long.")
 

@@ -49,6 +49,8 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     security: tuple[tuple[str, ...], ...] | None = None
     """Alternative sets of scheme names. `None` if the document does not say."""
+    credential_parameters: tuple[str, ...] = ()
+    """The schemes that fill those of its parameters which are credentials, and so not arguments."""
     parameters: tuple[Parameter, ...] = ()
     body: Body | None = None
     accept: str | None = None

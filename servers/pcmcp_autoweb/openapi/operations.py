@@ -11,7 +11,7 @@ from pcmcp_autoweb.openapi.nodes import Node, mapping, sequence, text, texts
 from pcmcp_autoweb.openapi.references import Documents
 from pcmcp_autoweb.openapi.routes import PLACEHOLDER, RouteTree, climbs, route_of
 from pcmcp_autoweb.openapi.schemas import Schemas
-from pcmcp_autoweb.openapi.schemes import Schemes, read_requirements, with_parameters
+from pcmcp_autoweb.openapi.schemes import Schemes, read_requirements
 from pcmcp_autoweb.openapi.servers import server_url
 from pcmcp_autoweb.openapi.styles import is_header_name
 from pcmcp_autoweb.openapi.wording import MAX_TOOL_DESCRIPTION, plain
@@ -73,7 +73,8 @@ class OperationReader:
             path=endpoint.path,
             schema=arguments.schema(),
             tags=tuple(texts(node.get("tags"))),
-            security=with_parameters(read_requirements(node.get("security", root.get("security"))), credentials),
+            security=read_requirements(node.get("security", root.get("security"))),
+            credential_parameters=tuple(credentials),
             parameters=tuple(parameters),
             body=body,
             accept=_accept(node),

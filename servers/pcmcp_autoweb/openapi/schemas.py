@@ -148,9 +148,12 @@ def _tagged(branch: Schema, discriminator: Node) -> Schema:
     name, reference = text(discriminator.get("propertyName")), branch.get("$ref")
     if not name or reference is None:
         return branch
+    title = reference.rpartition("/")[2]
     targets = mapping(discriminator.get("mapping")).items()  # each a reference or a schema's name
-    values = [value for value, target in targets if text(target).rpartition("/")[2] == reference.rpartition("/")[2]]
-    return intersect(branch, {"properties": {name: {"enum": values}}, "required": [name]}) if values else branch
+    values = [value for value, target in targets if text(target).rpartition("/")[2] == title]
+    # Without a mapping the value should be the schema's name, but too many APIs differ to insist on that.
+    tag = {"enum": values} if values else {"examples": [title]}
+    return intersect(branch, {"properties": {name: tag}, "required": [name]})
 
 
 def _or_null(schema: Schema) -> Schema:

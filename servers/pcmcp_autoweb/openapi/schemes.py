@@ -9,8 +9,6 @@ from pcmcp_autoweb.openapi.nodes import Node, mapping, text
 from pcmcp_autoweb.openapi.styles import is_header_name
 from pcmcp_autoweb.openapi.wording import plain, unused
 
-Requirements = tuple[tuple[str, ...], ...]
-
 _CREDENTIAL = re.compile(r"(?i)authorization|(?:x[-_])?(?:api[-_]?key|(?:api|auth|access|private)[-_]?token)")
 # These are as often a page's cursor or a thing being managed, so outside a header the description has to say.
 _MAYBE_CREDENTIAL = re.compile(r"(?i)(?:x[-_])?(?:token|key)")
@@ -31,7 +29,7 @@ def read_scheme(node: Node) -> Scheme:
     raise WebError(f"Its kind, {kind or 'which is missing'}, is not supported as written.")
 
 
-def read_requirements(node: object) -> Requirements | None:
+def read_requirements(node: object) -> tuple[tuple[str, ...], ...] | None:
     return tuple(tuple(mapping(alternative)) for alternative in node) if isinstance(node, list) else None
 
 
@@ -59,11 +57,3 @@ class Schemes:
             title = self._implied[slot] = unused(name if place == "header" else f"{name}_{place}", self.by_title)
             self.by_title[title] = Scheme("key", place, name, plain(description))
         return self._implied[slot]
-
-
-def with_parameters(requirements: Requirements | None, titles: list[str]) -> Requirements | None:
-    """Each alternative with the credential parameters, then without, as they often repeat what it sends."""
-    if not titles or requirements is None:
-        return requirements
-    both = (tuple(dict.fromkeys((*alternative, *titles))) for alternative in requirements)
-    return tuple(dict.fromkeys((*both, *requirements, tuple(titles))))

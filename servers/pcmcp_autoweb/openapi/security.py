@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 from pcmcp_net.messages import Credentials, WebError
 
@@ -30,8 +30,9 @@ def credentials_for(
     return Credentials(origin, places["header"], places["query"], places["cookie"])
 
 
-def _chosen(operation: Operation, supplied: list[str]) -> Sequence[str]:
+def _chosen(operation: Operation, supplied: list[str]) -> list[str]:
     if operation.security is None:
         return supplied
     # An empty alternative allows anonymous calls, but whoever supplied a secret wants it used.
-    return next((names for names in operation.security if names and set(names) <= set(supplied)), ())
+    required = next((names for names in operation.security if names and set(names) <= set(supplied)), ())
+    return [*required, *(name for name in operation.credential_parameters if name in supplied)]

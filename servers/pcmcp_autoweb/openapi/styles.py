@@ -88,8 +88,8 @@ def _bracketed(name: str, value: object) -> Iterator[Pair]:
     """The specification stops at one level. Below that, this is what Stripe, PHP and `qs` read."""
     if not isinstance(value, dict | list):
         yield name, as_text(value)
-    elif not value:
-        yield name, ""  # which is how Stripe is told to empty a list
+    elif value == []:
+        yield name, ""  # how Stripe is told to empty a list. For {} nothing is sent, as this would erase its keys
     else:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _bracketed(f"{name}[{key}]", item)

@@ -15,9 +15,15 @@ def upgrade(operation: Node, parameters: list[Node], document: Node) -> tuple[No
         upgraded["requestBody"] = _form(fields, consumes)
     elif body := next((parameter for parameter in parameters if parameter["in"] == "body"), None):
         media = {"schema": body.get("schema")}
-        upgraded["requestBody"] = body | {"content": dict.fromkeys(consumes or [JSON], media)}
+        upgraded["requestBody"] = body | {"content": dict.fromkeys(_insisted(parameters) or consumes or [JSON], media)}
     others = (parameter for parameter in parameters if parameter["in"] not in ("formData", "body"))
     return upgraded, [{"schema": _schema(parameter), **_style(parameter), **parameter} for parameter in others]
+
+
+def _insisted(parameters: list[Node]) -> list[str]:
+    """The media types that a Content-Type parameter allows, as on Docker's /build."""
+    headers = {parameter["name"].lower(): parameter for parameter in parameters if parameter["in"] == "header"}
+    return texts(headers.get("content-type", {}).get("enum"))
 
 
 def _form(fields: list[Node], consumes: list[str]) -> Node:
