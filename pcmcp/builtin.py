@@ -41,6 +41,7 @@ class Builtin:
     tools: Sequence[Mapping[str, Any]]
     rules: Mapping[str, ToolRule] = {}
     """What its manifest would say of the tools that it makes as it runs."""
+    subjects: tuple[str, ...] = ()
 
     async def invoke(self, name: str, args: Json, requester: Requester) -> Mapping[str, Any] | str:
         """An MCP tool result, or its text. The call has passed the gate, and `args` fit the tool's schema."""
@@ -91,7 +92,7 @@ class Builtins:
 
     def _child(self, manifest: Manifest, policy: Policy) -> InlineChild:
         builtin = self.loaded[manifest.name]
-        manifest = structs.replace(manifest, tools={**builtin.rules, **manifest.tools})
+        manifest = structs.replace(manifest, tools={**builtin.rules, **manifest.tools}, subjects=builtin.subjects)
         child = InlineChild(manifest.name, policy, manifest, builtin.tools, builtin.invoke, self._surroundings)
         child.unwrap = builtin.unwrap
         return child

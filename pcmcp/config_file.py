@@ -27,7 +27,7 @@ class ConfigFile:
 
     @property
     def has_changed(self) -> bool:
-        return _stamped(self._stamps) != self._stamps
+        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
 
     async def reload(self) -> None:
         for _ in range(_SETTLE_ROUNDS):
@@ -57,7 +57,7 @@ def _stamped(paths: Iterable[Path]) -> dict[Path, _Stamp]:
 
 def _stamp(path: Path) -> _Stamp:
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116  every call waits for this
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

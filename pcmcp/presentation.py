@@ -7,7 +7,7 @@ from pcmcp.catalog.catalog import Catalog
 from pcmcp.catalog.entries import Entry
 from pcmcp.catalog.meta_tools import INVOKE_TOOL, READ_TOOL
 from pcmcp.catalog.names import FIND
-from pcmcp.config.model import BUILTIN_ORIGINS, Config
+from pcmcp.config.model import Config
 from pcmcp.results.pages import PAGE_TOOL, Pages
 from pcmcp.text import clipped
 from pcmcp.wire import eras
@@ -72,7 +72,11 @@ class Presentation:
 
 
 def _servers(catalog: Catalog) -> str:
-    origins = dict.fromkeys(entry.origin for entry in catalog.tools.listed.values())
-    names = [clipped(origin, 40) for origin in origins if origin not in BUILTIN_ORIGINS]
+    manifests = {entry.origin: entry.manifest for entry in catalog.tools.listed.values()}
+    names = [
+        clipped(name, 40)
+        for origin, known in manifests.items()
+        for name in (known.subjects if known.entry else [origin])
+    ]
     more = f" and {len(names) - _NAMED_SERVERS} more" if len(names) > _NAMED_SERVERS else ""
     return f" Servers: {', '.join(names[:_NAMED_SERVERS])}{more}." if names else ""

@@ -29,6 +29,7 @@ from pcmcp.errors import PcmcpError
 from pcmcp.gate.asking import Asker
 from pcmcp.gate.desk import Desk
 from pcmcp.gate.gate import Gate
+from pcmcp.heap import return_free_memory
 from pcmcp.home import Home
 from pcmcp.presence import ROLL_CALL, Presence, Report
 from pcmcp.presentation import Presentation
@@ -129,6 +130,7 @@ class Runtime:
                 await self.catch_up()
                 await self._report()
             await asyncio.sleep(POLL_SECONDS)
+            return_free_memory()
 
     async def _try_update(self) -> str | None:
         async with self._updating:

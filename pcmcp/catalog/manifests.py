@@ -51,6 +51,8 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     """`module:class` of a built-in."""
     commands: dict[str, str] = {}
     """A built-in's `pcmcp` subcommands, each as `module:command`."""
+    subjects: tuple[str, ...] = ()
+    """What a compact list says is behind a built-in, as it names the other servers."""
     launched_as: tuple[str, ...] = ()
     """The packages, programs and container images that are this server."""
     precedence: int = 20

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
@@ -70,7 +71,7 @@ class Child(ABC):
         self.listing: Listing | None = None
         self.problem: str | None = None
         """Why it last failed, until it next starts."""
-        self.folders: Sequence[str] = ()
+        self.folders: Sequence[Path] = ()
         """Where it may resolve a relative path."""
         self.unwrap: Callable[[str, Json], tuple[str, Json] | None] = lambda name, arguments: None
         """For a tool that only calls another of this child's: that call."""

@@ -42,7 +42,7 @@ class _Outstanding:
     requester: Requester | None
     heard_at: float
     on_acknowledged: Callable[[], None] | None
-    timer: asyncio.TimerHandle | None = None
+    timeout: float | None
 
 
 class Link:
@@ -57,6 +57,7 @@ class Link:
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count(1)
         self._outstanding: dict[RequestId, _Outstanding] = {}
+        self._watch: tuple[float, asyncio.TimerHandle] | None = None
         self._work = Tasks()
         self._questions: dict[RequestId, tuple[asyncio.Task[None], Requester | None]] = {}
         self._roots_wanted = self._roots_owed = False
@@ -80,15 +81,13 @@ class Link:
         if requester:  # asked for even when the host does not want it, since progress keeps a long call alive
             meta = {**meta, "progressToken": request_id}
         self.transport.send(jsonrpc.request(request_id, method, eras.with_meta(params, meta) if meta else params))
-        call = _Outstanding(self._loop.create_future(), requester, self._loop.time(), on_acknowledged)
+        call = _Outstanding(self._loop.create_future(), requester, self._loop.time(), on_acknowledged, timeout)
         self._outstanding[request_id] = call
         if timeout is not None:
-            call.timer = self._loop.call_later(timeout, self._check_silence, request_id, timeout)
+            self._watch_until(call.heard_at + timeout)
         try:
             return await call.answer
         finally:
-            if call.timer:
-                call.timer.cancel()
             # A handshake is never cancelled: an older server could take the notice for a first message.
             if self._outstanding.pop(request_id, None) and method not in ("initialize", "server/discover"):
                 with contextlib.suppress(Broken):
@@ -115,6 +114,8 @@ class Link:
 
     async def close(self) -> None:
         self._fail_all(Broken("it was stopped"))
+        if self._watch:
+            self._watch[1].cancel()
         await self._work.close()
         await self.transport.close()
 
@@ -185,17 +186,25 @@ class Link:
         for request_id in list(self._outstanding):
             self._settle(request_id, error)
 
-    def _check_silence(self, request_id: RequestId, timeout: float) -> None:
-        call = self._outstanding.get(request_id)
-        if call is None or call.answer.done():
-            return
+    def _watch_until(self, deadline: float) -> None:
+        """One timer serves every request, as most are answered long before it is due."""
+        if self._watch is None or deadline < self._watch[0]:
+            if self._watch:
+                self._watch[1].cancel()
+            self._watch = deadline, self._loop.call_at(deadline, self._check_silence)
+
+    def _check_silence(self) -> None:
+        self._watch, now = None, self._loop.time()
         asked = {requester.host for _, requester in self._questions.values() if requester}
-        if not self._surroundings.valve.is_open or (call.requester and call.requester.host in asked):
-            call.heard_at = self._loop.time()  # it is waiting for us
-        if (left := call.heard_at + timeout - self._loop.time()) > 0.001:
-            call.timer = self._loop.call_later(left, self._check_silence, request_id, timeout)
-        else:
-            call.answer.set_exception(TimeoutError())
+        for call in self._outstanding.values():
+            if call.timeout is None or call.answer.done():
+                continue
+            if not self._surroundings.valve.is_open or (call.requester and call.requester.host in asked):
+                call.heard_at = now  # it is waiting for us
+            if call.heard_at + call.timeout - now > 0.001:
+                self._watch_until(call.heard_at + call.timeout)
+            else:
+                call.answer.set_exception(TimeoutError())
 
     def _call(self, request_id: Any) -> _Outstanding | None:
         return self._outstanding.get(request_id) if isinstance(request_id, int | str) else None

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pcmcp.catalog.effects import Profile
 from pcmcp.config.model import Allow, Effect
@@ -22,7 +23,7 @@ class Target:
     profile: Profile
     effect: Effect
     allow: Allow
-    folders: Sequence[str]
+    folders: Sequence[Path]
     """Where the child may resolve a relative path."""
     via: tuple[str, str] | None = None
     """For a gateway among the children: its invoker, and the name to give that."""

@@ -73,10 +73,12 @@ class Desk:
         await self._vault.store.write(revoke)
 
     async def calls(self, query: Query) -> list[Row]:
+        await self._vault.store.flush()
         return await self._vault.store.read(lambda db: list(search(db, replace(query, caller=self._caller.name))))
 
     async def tools_used(self, calls: int) -> list[str]:
         """The tools of its latest successful calls, newest first."""
+        await self._vault.store.flush()
         return await self._vault.store.read(lambda db: tools_used(db, self._caller.name, calls))
 
     def _own_grants(self, db: Db) -> list[Grant]:

@@ -62,9 +62,8 @@ class Gate:
             secrets = sorted({name for _, name in invariants.placeholders_in(arguments)})
             record = self.records.of_admitted(call)
             durable = call.resolved.effect != "read"
-            hold = await self._vault.store.write(
-                lambda db: self._decide(db, seen, reasons, secrets, record), durable=durable
-            )
+            write = self._vault.store.write if self.kill_switch.in_flight > 1 else self._vault.store.write_alone
+            hold = await write(lambda db: self._decide(db, seen, reasons, secrets, record), durable=durable)
             return hold or (unsealed.filled(call.arguments) if secrets else call.arguments)
         except Exception as error:
             call.intent = None

@@ -6,7 +6,6 @@ The other three are built into the path: `Gate.admit` commits a record before an
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pcmcp.catalog.labels import commitment
@@ -70,10 +69,11 @@ def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
 
 def _touches_own_files(seen: Evidence) -> str | None:
     target = seen.call.resolved
-    words = set(words_of(target.name))
-    moves = bool(words & _TAKES_TREES) or (target.effect == "destructive" and not words & _NAMES_A_REPOSITORY)
-    folders = [Path(folder) for folder in target.folders]
-    if seen.own_files.touched_by(seen.arguments, folders, modifies=target.effect != "read", moves=moves):
+    words = words_of(target.name)
+    moves = not _TAKES_TREES.isdisjoint(words) or (
+        target.effect == "destructive" and _NAMES_A_REPOSITORY.isdisjoint(words)
+    )
+    if seen.own_files.touched_by(seen.arguments, target.folders, modifies=target.effect != "read", moves=moves):
         return "No call may read or change PCMCP's own home, config or key. Ask the person to do it themselves."
     return None
 

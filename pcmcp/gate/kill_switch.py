@@ -1,10 +1,9 @@
 """Stops every call. It is a file and not a row, so that it works when the store does not."""
 
 import asyncio
-import contextlib
 import os
 from collections.abc import Awaitable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pcmcp.errors import Refusal
 from pcmcp.home import Home
@@ -16,7 +15,11 @@ class KillSwitch:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._file = str(home.stop)
-        self._in_flight: set[asyncio.Timeout] = set()
+        self._killed: dict[asyncio.Task[Any], bool] = {}  # for each call in flight
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._killed)
 
     @property
     def cause(self) -> str | None:
@@ -37,21 +40,22 @@ class KillSwitch:
 
     async def guard(self, work: Awaitable[T]) -> T:
         """Run `work`, unless `enforce` ends it."""
-        scope = asyncio.timeout(None)
+        task = asyncio.current_task()
+        assert task is not None
+        if task in self._killed:  # a call made by another, which guards them both
+            return await work
+        self._killed[task] = False
         try:
-            async with scope:
-                self._in_flight.add(scope)
-                return await work
-        except TimeoutError:
-            if not scope.expired():
+            return await work
+        except asyncio.CancelledError:
+            if not self._killed[task] or task.uncancel():  # someone else wants it ended too
                 raise
             message = "The kill switch cancelled this call, which may already have taken effect. Do not repeat it."
             raise Refusal("kill_switch", message) from None
         finally:
-            self._in_flight.discard(scope)
+            del self._killed[task]
 
     def enforce(self) -> None:
-        if self._in_flight and self.cause:
-            for scope in self._in_flight:
-                with contextlib.suppress(RuntimeError):  # it is already ending
-                    scope.reschedule(0)
+        if self._killed and self.cause:
+            for task in [task for task, killed in self._killed.items() if not killed]:
+                self._killed[task] = task.cancel()

@@ -4,7 +4,6 @@ import time
 from collections.abc import Container
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from pcmcp.config.model import Scope
 from pcmcp.errors import Refusal
@@ -36,11 +35,10 @@ def needs_of(target: Target) -> list[str]:
 def find_cover(db: Db, grants: Grants, call: Call, needs: list[str], configured: Container[str]) -> Cover:
     """Takes nothing, so that the gate can take all of it or none."""
     target, cover = call.resolved, Cover()
-    folders = [Path(folder) for folder in target.folders]
     automatic = toggles.loosened(db, toggles.AUTO_GRANT)
 
     def fits(scope: Scope) -> bool:
-        return covers(scope, target.id, call.arguments, bases=folders)
+        return covers(scope, target.id, call.arguments, bases=target.folders)
 
     for need in needs:
         is_destructive = need.endswith(".destructive")

@@ -10,9 +10,11 @@ MIGRATIONS = (
         detail TEXT NOT NULL, mac BLOB NOT NULL,
         status TEXT, outcome INTEGER  -- copied from sealed records, for queries
     );
-    CREATE INDEX calls_by_time ON audit (at, caller) WHERE kind = 'call';
-    CREATE INDEX calls_by_tool ON audit (tool, at, status, caller) WHERE kind = 'call';
-    CREATE INDEX calls_by_status ON audit (status, at, caller) WHERE kind = 'call';
+    -- A call waits for its intent, so that enters one small index. The other three come with its outcome.
+    CREATE INDEX open_calls ON audit (at) WHERE kind = 'call' AND status = 'unknown';
+    CREATE INDEX calls_by_time ON audit (at, caller) WHERE kind = 'call' AND status <> 'unknown';
+    CREATE INDEX calls_by_tool ON audit (tool, at, status, caller) WHERE kind = 'call' AND status <> 'unknown';
+    CREATE INDEX calls_by_status ON audit (status, at, caller) WHERE kind = 'call' AND status <> 'unknown';
     CREATE INDEX events_by_time ON audit (at) WHERE kind <> 'call' AND kind <> 'outcome';
     CREATE TABLE audit_subjects (subject TEXT, record INTEGER, PRIMARY KEY (subject, record)) WITHOUT ROWID;
 

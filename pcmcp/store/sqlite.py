@@ -65,6 +65,7 @@ def _prepare(db: apsw.Connection, path: Path) -> None:
     if tables and not version:
         raise apsw.NotADBError
     db.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST").fetchall()
+    db.pragma("cache_size", -512)  # KiB. Calls touch only the ends of the trail, and the system caches the file too.
     if version < len(MIGRATIONS):
         db.execute("BEGIN IMMEDIATE")
         version = db.pragma("user_version")  # another process may have got here first

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 Db = apsw.Connection
 T = TypeVar("T")
 
-_DEFER_SECONDS = 0.005
+_DEFER_SECONDS = 0.01
 _AFTER_FAILURE_SECONDS = 1.0
 _BACKLOG = 10_000
 
@@ -67,6 +67,28 @@ class Store:
         self._soon = self._soon or loop.call_soon(self._flush)
         return await done
 
+    async def write_alone(self, operation: Callable[[Db], T], *, durable: bool) -> T:
+        """`write`, for a caller who knows that no other is coming to share the commit. What is deferred stays so."""
+        if self._soon is None and len(self._queue) < _BACKLOG // 10:
+            try:
+                self._begin(durable)
+                try:
+                    value = operation(self._db)
+                    self._db.execute("COMMIT")
+                    return value
+                finally:
+                    self._end()
+            except apsw.BusyError:
+                pass
+            except apsw.Error as error:
+                raise explained(error, self._path) from error
+        return await self.write(operation, durable=durable)
+
+    async def flush(self) -> None:
+        """Commit what is deferred."""
+        if self._queue:
+            await self.write(lambda _: None, durable=False)
+
     def defer(self, operation: Callable[[Db], object]) -> None:
         """Commit `operation` with the next write, or in a few milliseconds. It is retried while the store fails."""
         if len(self._queue) >= _BACKLOG:  # the oldest are kept: they are the outcomes of calls that ran
@@ -80,7 +102,10 @@ class Store:
 
     async def revisions(self) -> dict[str, int]:
         """How often each topic has been `touch`ed, by which a process knows that what it has cached is stale."""
-        revisions: dict[str, int] = await self.read(lambda db: dict(db.execute("SELECT topic, number FROM revisions")))
+        try:
+            revisions = _revisions(self._db)  # one statement needs no transaction, and every call waits for this one
+        except apsw.Error:
+            revisions = await self.read(_revisions)
         check_format(revisions.get("format", 0), self._path)
         return revisions
 
@@ -113,18 +138,24 @@ class Store:
                 write.done.set_result(value)
 
     def _commit(self, batch: list[_Write]) -> list[tuple[Any, Exception | None]]:
-        self._check_file()
-        if (durable := any(write.durable for write in batch)) != self._synced:
-            self._db.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL", can_cache=False)
-            self._synced = durable
-        self._db.execute("BEGIN IMMEDIATE")
+        self._begin(any(write.durable for write in batch))
         try:
             outcomes = [self._attempt(write) for write in batch]
             self._db.execute("COMMIT")
             return outcomes
         finally:
-            if self._db.in_transaction:
-                self._db.execute("ROLLBACK")
+            self._end()
+
+    def _begin(self, durable: bool) -> None:
+        self._check_file()
+        if durable != self._synced:
+            self._db.execute("PRAGMA synchronous = FULL" if durable else "PRAGMA synchronous = NORMAL", can_cache=False)
+            self._synced = durable
+        self._db.execute("BEGIN IMMEDIATE")
+
+    def _end(self) -> None:
+        if self._db.in_transaction:
+            self._db.execute("ROLLBACK")
 
     def _attempt(self, write: _Write) -> tuple[Any, Exception | None]:
         self._db.execute("SAVEPOINT operation")
@@ -151,7 +182,7 @@ class Store:
     def _check_file(self) -> None:
         # SQLite goes on writing to a file that has been deleted, where nobody will ever read it.
         try:
-            in_place = os.path.samestat(self._path.stat(), self._file)
+            in_place = os.path.samestat(os.stat(self._path), self._file)  # noqa: PTH116  a call waits for this
         except OSError:
             in_place = False
         if not in_place:
@@ -165,6 +196,10 @@ class Store:
             if timer:
                 timer.cancel()
         self._soon = self._later = None
+
+
+def _revisions(db: Db) -> dict[str, int]:
+    return dict(db.execute("SELECT topic, number FROM revisions"))
 
 
 def touch(db: Db, topic: str) -> None:

@@ -18,6 +18,7 @@ from pcmcp.runtime import Options, Runtime
 from pcmcp.text import counted, harmless
 from pcmcp.vault.audit.chain import OPERATOR
 from pcmcp.vault.scrub import placeholder
+from pcmcp_autoweb.clerk import Clerk
 from pcmcp_autoweb.model import Settings, Site
 from pcmcp_autoweb.tools import AutoWeb
 
@@ -61,22 +62,22 @@ def web() -> None:
 @json_option
 async def add(source: str, name: str | None, password_stdin: bool, as_json: bool, **given: Any) -> None:
     """Add a site, or an API by its document. Adding it again replaces its options."""
-    async with _opened() as (runtime, autoweb):
+    async with _opened() as (runtime, clerk):
         given |= {"headers": dict(given["headers"]), "auth": dict(given["auth"])}
         given["base_url"] = given["base_url"] and str(Url.parse(given["base_url"])).rstrip("/")
         settings = Settings(_located(source), **given)
         private = ", on a private address" if settings.allow_private else ""
         await Operator(runtime.vault, password_stdin).confirm(f"Let agents use {settings.source}{private}?")
-        site, _ = await autoweb.sites.add(name, settings, OPERATOR)
-        _announce("Added", autoweb, site, as_json)
+        site, _ = await clerk.sites.add(name, settings, OPERATOR)
+        _announce("Added", clerk, site, as_json)
 
 
 @web.command("list")
 @json_option
 async def list_sites(as_json: bool) -> None:
     """List the sites."""
-    async with _opened() as (_, autoweb):
-        rows = [autoweb.summary(site) for site in autoweb.sites.library.sites.values()]
+    async with _opened() as (_, clerk):
+        rows = [clerk.summary(site) for site in clerk.sites.library.sites.values()]
     shown = rows if as_json else [row | {"tools": len(row["tools"])} for row in rows]
     print_list(
         shown,
@@ -91,11 +92,11 @@ async def list_sites(as_json: bool) -> None:
 async def refresh(name: str | None) -> None:
     """Read a site again, or all of them. One that fails keeps the tools that it has."""
     failures = []
-    async with _opened() as (_, autoweb):
-        for each in [name] if name else list(autoweb.sites.library.sites):
+    async with _opened() as (_, clerk):
+        for each in [name] if name else list(clerk.sites.library.sites):
             try:
-                site, _ = await autoweb.sites.refresh(each, OPERATOR)
-                _announce("Refreshed", autoweb, site, as_json=False)
+                site, _ = await clerk.sites.refresh(each, OPERATOR)
+                _announce("Refreshed", clerk, site, as_json=False)
             except WebError as error:
                 failures.append(f"{each}: {error}")
     if failures:
@@ -106,18 +107,18 @@ async def refresh(name: str | None) -> None:
 @click.argument("name", type=NAME, metavar="SITE")
 async def remove(name: str) -> None:
     """Remove a site, with its tools and cookies."""
-    async with _opened() as (_, autoweb):
-        await autoweb.sites.remove(name, OPERATOR)
+    async with _opened() as (_, clerk):
+        await clerk.sites.remove(name, OPERATOR)
     click.echo(f"Removed {name}.")
 
 
 @contextlib.asynccontextmanager
-async def _opened() -> AsyncIterator[tuple[Runtime, AutoWeb]]:
+async def _opened() -> AsyncIterator[tuple[Runtime, Clerk]]:
     async with Runtime.open(Options(only="autowebmcp")) as runtime:
         autoweb = runtime.builtins.loaded["autowebmcp"]
         assert isinstance(autoweb, AutoWeb)
         try:
-            yield runtime, autoweb
+            yield runtime, autoweb.clerk
         except (WebError, Refusal) as error:
             raise PcmcpError(str(error)) from None
 
@@ -130,8 +131,8 @@ def _located(source: str) -> str:
     return path.resolve().as_uri()
 
 
-def _announce(verb: str, autoweb: AutoWeb, site: Site, as_json: bool) -> None:
-    summary = autoweb.summary(site)
+def _announce(verb: str, clerk: Clerk, site: Site, as_json: bool) -> None:
+    summary = clerk.summary(site)
     if as_json:
         return print_json(summary)
     tools = summary["tools"]

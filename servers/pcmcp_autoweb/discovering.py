@@ -40,7 +40,9 @@ class Discoverer:
     async def _rendered(self, order: Discovery, found: Discovered) -> Discovered:
         access, visit = order.access, found.visit
         try:
-            page = await self._browsers.visit(access.site, visit.url, access.reach, access.credentials, visit.cookies)
+            page = await self._browsers.visit(
+                access.session, visit.url, access.reach, access.credentials, visit.cookies
+            )
         except WebError as error:
             if order.settings.browser or not (found.api or visit.seen):
                 raise WebError(f"Scripts build this page. {error}") from None

@@ -37,6 +37,8 @@ class Site(Struct, frozen=True, omit_defaults=True):
     title: str
     vouched: bool
     """Whether a person saw it before it was added."""
+    session: str
+    """Random, so that a site which is removed and added again finds nothing of the old one in the browser."""
     api: Api | None = None
     in_browser: bool = False
     warnings: tuple[str, ...] = ()
@@ -63,8 +65,7 @@ class Seen(Struct, frozen=True, omit_defaults=True):
 class Access(Struct, frozen=True):
     """What one job may use."""
 
-    site: str
-    """Names its tab in the browser."""
+    session: str
     reach: Reach
     credentials: Credentials
     cookies: list[Cookie] = []

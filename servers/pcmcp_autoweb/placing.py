@@ -13,7 +13,9 @@ def named_origins(settings: Settings) -> list[str]:
     return [origin_of(url) for url in (settings.base_url, settings.source) if url and not url.startswith("file:")]
 
 
-def placed(name: str, settings: Settings, found: Discovered, *, vouched: bool, origin: str | None) -> Site:
+def placed(
+    name: str, settings: Settings, found: Discovered, *, vouched: bool, origin: str | None, session: str
+) -> Site:
     """`origin` is given when a site is refreshed, so that a changed document cannot move its credentials."""
     api = found.api and structs.replace(found.api, base_url=_base_url(settings, found, found.api))
     base = api.base_url if api else None
@@ -28,7 +30,7 @@ def placed(name: str, settings: Settings, found: Discovered, *, vouched: bool, o
         schemes = ", ".join(api.schemes) if api and api.schemes else "(none)"
         raise WebError(f"The API has no security scheme named {min(unknown)}. Its schemes are: {schemes}.")
     title = found.visit.title or (api.title if api else "") or name
-    return Site(name, settings, origin, url, title[:100], vouched, api, found.in_browser, tuple(warnings))
+    return Site(name, settings, origin, url, title[:100], vouched, session, api, found.in_browser, tuple(warnings))
 
 
 def is_on(site: Site, url: str) -> bool:

@@ -1,5 +1,6 @@
 """Adds sites and runs their tools, by handing the worker exactly what each job may use."""
 
+import secrets
 from typing import Any, TypeVar
 
 from msgspec import structs
@@ -101,7 +102,7 @@ class Sites:
     ) -> tuple[Site, Visit]:
         access = await self._access(name, settings, origin or next(iter(named_origins(settings)), _NOWHERE))
         found = await self._job("discover", Discovery(access, settings), Discovered)
-        site = placed(name, settings, found, vouched=vouched, origin=origin)
+        site = placed(name, settings, found, vouched=vouched, origin=origin, session=access.session)
         visit = _own_forms(site, found.visit)
         await self.library.save(site, by, access.cookies, visit)
         await self._catch_up()
@@ -111,14 +112,10 @@ class Sites:
         private = frozenset({origin, *named_origins(settings)} if settings.allow_private else ())
         reach = Reach(private, await self._locker.is_loosened(ALLOW_PRIVATE))
         headers = await self._locker.unseal(settings.headers, f"site {name}")
-        is_known = name in self.library.sites and self.library.sites[name].origin == origin
-        return Access(
-            f"{name} {origin}",
-            reach,
-            Credentials(origin, headers),
-            await self.library.cookies(name) if is_known else [],
-            confined,
-        )
+        known = self.library.sites.get(name)
+        if known is None or known.origin != origin:
+            return Access(secrets.token_hex(8), reach, Credentials(origin, headers), confined=confined)
+        return Access(known.session, reach, Credentials(origin, headers), await self.library.cookies(name), confined)
 
     async def _job(self, job: str, order: Any, answer: type[T]) -> T:
         try:

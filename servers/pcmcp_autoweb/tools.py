@@ -1,24 +1,15 @@
-"""The `webmcp_*` tools, and beside them the tools of every site."""
+"""The `autowebmcp` child's tools. The rest is imported once there is a site, or a call."""
 
 from collections.abc import Mapping
-from typing import Any
-
-from pcmcp_net.messages import WebError
+from typing import TYPE_CHECKING, Any
 
 from pcmcp.builtin import Builtin, Context
-from pcmcp.children.inline import text_result
 from pcmcp.errors import Refusal
-from pcmcp.results.pages import Pages
-from pcmcp.wire.jsonrpc import Json, encode
+from pcmcp.wire.jsonrpc import Json
 from pcmcp.wire.requester import Requester
-from pcmcp_autoweb.model import Seen, Settings, Site, Visit
-from pcmcp_autoweb.offering import Tool, tools_of
-from pcmcp_autoweb.openapi.model import Operation
-from pcmcp_autoweb.reports import page_report, site_summary
-from pcmcp_autoweb.sites import Sites
 
-PAGE_BYTES = 24_000
-_NAMED_TOOLS = 50
+if TYPE_CHECKING:
+    from pcmcp_autoweb.clerk import Clerk
 
 _TEXT = {"type": "string", "minLength": 1}
 _TEXTS = {"type": "array", "items": _TEXT}
@@ -60,22 +51,24 @@ class AutoWeb(Builtin):
     tools: tuple[Json, ...] = _OWN_TOOLS
 
     def __init__(self, context: Context) -> None:
-        self.sites = Sites(context)
-        self._generated: dict[str, Tool] = {}
-        self._pages = Pages("autowebmcp:webmcp_page")
+        self._context = context
+        self._clerk: Clerk | None = None
+
+    @property
+    def clerk(self) -> "Clerk":
+        from pcmcp_autoweb.clerk import Clerk
+
+        self._clerk = self._clerk or Clerk(self._context)
+        return self._clerk
 
     async def reload(self) -> None:
-        library = self.sites.library
-        await library.reload()
-        self._generated = {
-            tool.definition["name"]: tool
-            for name, site in library.sites.items()
-            for tool in tools_of(site, library.forms.get(name, ()), library.sites)
-        }
-        tools = (*_OWN_TOOLS, *(tool.definition for tool in self._generated.values()))
-        rules = {name: tool.rule for name, tool in self._generated.items()}
+        if not (self._clerk or await self._context.locker.read("site/")):
+            return
+        await self.clerk.reload()
+        tools = (*_OWN_TOOLS, *(tool.definition for tool in self.clerk.generated.values()))
+        rules = {name: tool.rule for name, tool in self.clerk.generated.items()}
         if (tools, rules) != (self.tools, self.rules):  # a new token in a form is no reason to tell the hosts
-            self.tools, self.rules = tools, rules
+            self.tools, self.rules, self.subjects = tools, rules, tuple(self.clerk.sites.library.sites)
 
     def unwrap(self, name: str, args: Json) -> tuple[str, Json] | None:
         if name != "webmcp_invoke":
@@ -87,54 +80,8 @@ class AutoWeb(Builtin):
         return inner.removeprefix("autowebmcp:"), inner_args
 
     async def invoke(self, name: str, args: Json, requester: Requester) -> Mapping[str, Any] | str:
-        if name == "webmcp_page":
-            return self._pages.page(requester.caller, args["handle"], int(args["page"]))
-        try:
-            result = await (
-                self._manage(name, args, requester.caller.name) if name.startswith("webmcp_") else self._run(name, args)
-            )
-        except WebError as error:
-            return text_result(str(error)) | {"isError": True}
-        return self._pages.first(result, requester.caller, PAGE_BYTES)
-
-    def summary(self, site: Site) -> Json:
-        return site_summary(site, [tool for tool in self._generated.values() if tool.site.name == site.name])
+        return await self.clerk.answer(name, args, requester)
 
     async def aclose(self) -> None:
-        await self.sites.aclose()
-
-    async def _manage(self, name: str, args: Json, caller: str) -> Json:
-        library = self.sites.library
-        if name == "webmcp_create":
-            settings = Settings(
-                args["url"].strip(), paths=tuple(args.get("paths", ())), tags=tuple(args.get("tags", ()))
-            )
-            site, _ = await self.sites.add_for_agent(args.get("name"), settings, caller)
-            answer: Any = _brief(self.summary(site))
-        elif name == "webmcp_remove":
-            await self.sites.remove(args["site"], caller)
-            answer = {"removed": args["site"]}
-        elif "site" in args:
-            answer = self.summary(library.require(args["site"]))
-        else:
-            answer = {"sites": [_brief(self.summary(site)) for site in library.sites.values()]}
-        return text_result(encode(answer).decode())
-
-    async def _run(self, name: str, args: Json) -> Json:
-        if (tool := self._generated.get(name)) is None:
-            raise WebError("That tool has just been removed. See webmcp_list.")
-        visit = await self.sites.run(tool, args)
-        is_data = isinstance(tool.does, Operation) and not visit.problem
-        result = text_result(visit.text if is_data else page_report(visit, self._forms_in(tool.site, visit)))
-        result["content"] += filter(None, [visit.attachment])
-        return result | {"isError": True} if visit.problem or visit.status >= 400 else result
-
-    def _forms_in(self, site: Site, visit: Visit) -> list[Tool]:
-        own = (tool for tool in self._generated.values() if tool.site.name == site.name)
-        by_key = {tool.does.shape.key: tool for tool in own if isinstance(tool.does, Seen)}
-        return [by_key[seen.shape.key] for seen in visit.seen if seen.shape.key in by_key]
-
-
-def _brief(summary: Json) -> Json:
-    more = len(summary["tools"]) - _NAMED_TOOLS
-    return summary | {"tools": summary["tools"][:_NAMED_TOOLS], "more_tools": more} if more > 0 else summary
+        if self._clerk:
+            await self._clerk.aclose()

@@ -34,7 +34,7 @@ class Visitor:
         access = order.access
         if order.in_browser:
             return live_visit(
-                await self._browsers.visit(access.site, order.url, access.reach, access.credentials, access.cookies)
+                await self._browsers.visit(access.session, order.url, access.reach, access.credentials, access.cookies)
             )
         return await _with_client(access, lambda client: _land(client, Outgoing("GET", order.url), access))
 
@@ -42,7 +42,7 @@ class Visitor:
         access, seen = order.access, order.seen
         if seen.live:
             page = await self._browsers.run(
-                access.site,
+                access.session,
                 seen.page,
                 seen.live,
                 order.args,

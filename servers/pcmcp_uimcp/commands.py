@@ -16,7 +16,8 @@ from pcmcp.runtime import Options, Runtime
 from pcmcp.text import harmless
 from pcmcp.wire.jsonrpc import plain
 from pcmcp.wire.requester import Caller, Requester
-from pcmcp_uimcp.tools import DEFAULT_LIMIT, MAX_LIMIT, Uimcp
+from pcmcp_uimcp.librarian import DEFAULT_LIMIT, MAX_LIMIT, Librarian
+from pcmcp_uimcp.tools import Uimcp
 
 
 @click.command(cls=Command)
@@ -31,8 +32,8 @@ async def find(
 ) -> None:
     """Search the tools as an agent would. With -, read one query a line, and print one JSON array a line."""
     requester = Requester(Caller(caller))
-    async with _opened(config, workspace) as (runtime, uimcp):
-        await _prepare(uimcp, requester)
+    async with _opened(config, workspace) as (runtime, librarian):
+        await _prepare(librarian, requester)
         if query == ("-",):
             for line in sys.stdin.buffer:
                 args = {"query": line.decode("utf-8-sig", "replace"), "limit": limit}
@@ -69,14 +70,14 @@ async def optimize(config: Path | None, caller: str, workspace: Path | None, as_
 
 
 @contextlib.asynccontextmanager
-async def _opened(config: Path | None, workspace: Path | None) -> AsyncIterator[tuple[Runtime, Uimcp]]:
+async def _opened(config: Path | None, workspace: Path | None) -> AsyncIterator[tuple[Runtime, Librarian]]:
     async with Runtime.open(Options(config, workspace=workspace, only="uimcp", with_servers=True)) as runtime:
         uimcp = runtime.builtins.loaded["uimcp"]
         assert isinstance(uimcp, Uimcp)
-        yield runtime, uimcp
+        yield runtime, uimcp.librarian
 
 
-async def _prepare(uimcp: Uimcp, requester: Requester) -> None:
+async def _prepare(librarian: Librarian, requester: Requester) -> None:
     with contextlib.ExitStack() as bars:
         bar = None
 
@@ -88,9 +89,9 @@ async def _prepare(uimcp: Uimcp, requester: Requester) -> None:
                 bar.length = total
                 bar.update(done - bar.pos)
 
-        await uimcp.prepare(requester, progress)
-    if not uimcp.status().endswith("ready"):
-        click.echo(harmless(uimcp.status()), err=True)
+        await librarian.prepare(requester, progress)
+    if not librarian.status().endswith("ready"):
+        click.echo(harmless(librarian.status()), err=True)
 
 
 async def _call(runtime: Runtime, requester: Requester, tool: str, args: dict[str, Any]) -> Any:

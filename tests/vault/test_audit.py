@@ -22,6 +22,7 @@ async def make_calls(*names, caller="local"):
     async with Gateway(children=App(tool("get", "read"), tool("add")).children, caller=caller) as gateway:
         for number, name in enumerate(names):
             await gateway.invoke(name, {"n": number})
+            await asyncio.sleep(0.05)  # so that each outcome directly follows its intent
 
 
 def anchored(site):

@@ -46,6 +46,7 @@ async def test_a_site_joins_a_running_gateway_at_once_and_leaves_it(site, server
         assert "Found tea & cups" in text(await client.call_tool("autowebmcp:shop_search", {"q": "tea & cups"}))
     async with Gateway() as gateway:
         assert {"shop_search", "shop_navigate"} <= await tool_names(gateway)
+        assert any(tool["description"].endswith("Servers: shop.") for tool in await gateway.tools())
         assert json.loads(text(await gateway.invoke("webmcp_list")))["sites"][0]["origin"] == server.origin
         site.run("web", "remove", "shop")
         assert refusal(await gateway.invoke("shop_search"))["error"] == "tool_not_found"

@@ -88,7 +88,9 @@ def credential_in(args: Arguments) -> str | None:
 
 def mask_credentials(text: str) -> str:
     """Text with each credential replaced by its kind in brackets. Mask before cutting text short, not after."""
-    found = [(*span, candidate.kind) for candidate in _candidates(text) for span in candidate.spans(text)]
+    if not (candidates := _candidates(text)):
+        return text
+    found = [(*span, candidate.kind) for candidate in candidates for span in candidate.spans(text)]
     pieces, position = [], 0
     for start, end, kind in sorted(found, key=lambda span: span[0]):
         if start >= position:

@@ -71,7 +71,7 @@ _PHRASES = {
 
 _INVISIBLE = "\xad\u200b\u200c\u200d\u2060\ufeff"
 _DISGUISED_LETTER = (
-    rf"\\u00(?:20|[46][1-9a-f]|[57][0-9a])|[\uff21-\uff3a\uff41-\uff5a]|\\uff[2-5]"
+    rf"\\u00(?:20|[46][1-9a-f]|[57][0-9a])|[\u017f\u212a\uff21-\uff3a\uff41-\uff5a]|\\uff[2-5]"
     rf"|[a-z](?:[{_INVISIBLE}]|\\+u(?:00ad|200[b-d]|2060|feff))"
 )
 _UNICODE_ESCAPE = re.compile(r"\\{1,4}u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
@@ -81,10 +81,9 @@ _BETWEEN_WORDS = re.compile(r"(\[(?:\\.|[^\]\\])*\]|\\.)| ")
 
 def injected_instructions(raw: bytes) -> str | None:
     """What a result's JSON holds that reads as an order to the model, such as "a fake role marker"."""
-    text = str(raw, "utf-8", "replace")
-    if not _suspicious()(text):
+    if not _suspicious()(str(raw.lower(), "utf-8", "replace")):
         return None
-    text = _undisguised(text)
+    text = _undisguised(str(raw, "utf-8", "replace"))
     return next((label for label in _PHRASES if searcher(_pattern(label))(text)), None)
 
 
@@ -95,7 +94,8 @@ def _undisguised(text: str) -> str:
 
 @cache
 def _suspicious() -> Callable[[str], bool]:
-    return searcher("|".join([*map(_pattern, _PHRASES), f"(?i:{_DISGUISED_LETTER})"]))
+    """For text in lower case. Ignoring case instead would cost every gateway a megabyte."""
+    return searcher("|".join([*map(_pattern, _PHRASES), _DISGUISED_LETTER]).replace("(?i:", "(?:").lower())
 
 
 @cache

@@ -13,7 +13,9 @@ from pcmcp.text import moment
 
 Entry = dict[str, Any]
 
-_CALLS = "kind = 'call'"
+# Each condition is that of a partial index, which SQLite uses only if the query repeats it.
+_CALLS = "kind = 'call' AND status <> 'unknown'"
+_OPEN_CALLS = "kind = 'call' AND status = 'unknown'"
 _EVENTS = "kind <> 'call' AND kind <> 'outcome'"
 # Cast, so that a trail with a mangled record can still be read.
 _ENTRY = """
@@ -29,6 +31,7 @@ _TOOLS = f"""
         SELECT (SELECT min(tool) FROM audit INDEXED BY calls_by_tool WHERE {_CALLS} AND tool > seen.tool)
         FROM seen WHERE tool IS NOT NULL
     ) SELECT tool FROM seen WHERE tool IS NOT NULL
+    UNION SELECT tool FROM audit INDEXED BY open_calls WHERE {_OPEN_CALLS} AND tool IS NOT NULL
 """
 
 
@@ -71,7 +74,7 @@ def tools_used(db: Db, caller: str, calls: int) -> list[str]:
 def has_calls(db: Db) -> bool:
     """Whether this home has ever served a call. Pruning does not make it new again."""
     return bool(
-        db.execute(f"SELECT 1 FROM audit WHERE {_CALLS} LIMIT 1").get
+        db.execute("SELECT 1 FROM audit WHERE kind = 'call' LIMIT 1").get
         or (db.execute("SELECT min(id) FROM audit").get or 1) > 1
     )
 
@@ -91,13 +94,14 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
         return db.execute(sql, {**vars(query), "tool": tool})
 
     tools = None if query.tool is None else [tool for (tool,) in db.execute(_TOOLS) if _is_named(tool, query.tool)]
+    among = "" if tools is None else " AND tool IN (SELECT value FROM json_each(:tool))"
+    listed = msgspec.json.encode(tools).decode()
     if query.subject:
         source = "audit_subjects CROSS JOIN audit ON id = record"
-        condition = "subject = :subject" + (
-            "" if tools is None else " AND tool IN (SELECT value FROM json_each(:tool))"
-        )
-        yield stream(source, condition, msgspec.json.encode(tools).decode(), order="record DESC")
-    elif tools is not None:
+        yield stream(source, f"subject = :subject{among}", listed, order="record DESC")
+        return
+    yield stream("audit INDEXED BY open_calls", _OPEN_CALLS + among, listed)
+    if tools is not None:
         yield from (stream("audit INDEXED BY calls_by_tool", f"{_CALLS} AND tool = :tool", tool) for tool in tools)
     else:
         yield stream(f"audit INDEXED BY {'calls_by_status' if query.status else 'calls_by_time'}", _CALLS)

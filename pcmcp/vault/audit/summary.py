@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -21,29 +22,40 @@ _SENSITIVE = re.compile(
 
 
 def summarise(arguments: Any, mask: Callable[[str], str]) -> Any:
-    left = _VALUES
+    return _text(arguments, _TEXT_LENGTH, mask) if isinstance(arguments, str) else _Summary(mask).of(arguments, 0)
 
-    def text(value: str, length: int) -> str:
-        if len(value) <= _MASKED_LENGTH:
-            return clipped(mask(value), length)
-        return f"{mask(value[:_MASKED_LENGTH])[:length]}… ({len(value):,} characters)"
 
-    def member(key: str, value: Any, depth: int) -> Any:
-        is_placeholder = isinstance(value, str) and PLACEHOLDER.fullmatch(value)
-        return "[redacted]" if _SENSITIVE.search(key[:_MASKED_LENGTH]) and not is_placeholder else walk(value, depth)
+class _Summary:
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        self._mask = mask
+        self._left = _VALUES
 
-    def walk(value: Any, depth: int) -> Any:
-        nonlocal left
+    def of(self, value: Any, depth: int) -> Any:
         if isinstance(value, str):
-            return text(value, _TEXT_LENGTH)
+            return _text(value, _TEXT_LENGTH, self._mask)
         if not isinstance(value, dict | list):
             return value
-        room = min(len(value), left if depth < _DEPTH else 0)
-        left -= room
+        room = min(len(value), self._left if depth < _DEPTH else 0)
+        self._left -= room
         rest = f"{len(value) - room:,} more" if room < len(value) else None
         if isinstance(value, list):
-            return [walk(item, depth + 1) for item in value[:room]] + ([f"… {rest}"] if rest else [])
-        kept = {text(key, _KEY_LENGTH): member(key, item, depth + 1) for key, item in islice(value.items(), room)}
+            return [self.of(item, depth + 1) for item in value[:room]] + ([f"… {rest}"] if rest else [])
+        kept = {}
+        for key, item in islice(value.items(), room):
+            shown, is_sensitive = (_known_key if len(key) <= _KEY_LENGTH else _key)(key, self._mask)
+            is_redacted = is_sensitive and not (isinstance(item, str) and PLACEHOLDER.fullmatch(item))
+            kept[shown] = "[redacted]" if is_redacted else self.of(item, depth + 1)
         return kept | {"…": rest} if rest else kept
 
-    return walk(arguments, 0)
+
+def _text(value: str, length: int, mask: Callable[[str], str]) -> str:
+    if len(value) <= _MASKED_LENGTH:
+        return clipped(mask(value), length)
+    return f"{mask(value[:_MASKED_LENGTH])[:length]}… ({len(value):,} characters)"
+
+
+def _key(key: str, mask: Callable[[str], str]) -> tuple[str, bool]:
+    return _text(key, _KEY_LENGTH, mask), bool(_SENSITIVE.search(key[:_MASKED_LENGTH]))
+
+
+_known_key = lru_cache(maxsize=1024)(_key)

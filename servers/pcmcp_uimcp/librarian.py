@@ -1,0 +1,101 @@
+"""Answers `tools_find` and `mcp_optimize`."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Mapping
+from weakref import WeakKeyDictionary
+
+from pcmcp.builtin import Context
+from pcmcp.catalog.catalog import Catalog
+from pcmcp.config.model import BUILTIN_ORIGINS
+from pcmcp.wire.jsonrpc import Json, encode
+from pcmcp.wire.requester import Requester
+from pcmcp_uimcp import optimizing
+from pcmcp_uimcp.distilling import DEFAULT_BUDGET, distil, fit
+from pcmcp_uimcp.familiarity import familiarity
+from pcmcp_uimcp.search.finder import DEFAULT_MODEL, Finder
+from pcmcp_uimcp.stacks import Stacks, described
+
+DEFAULT_LIMIT = 5
+MAX_LIMIT = 50
+_BROWSED_NAMES = 200
+_REMEMBERED_CALLS = 1000
+_OPTIMIZED_CALLS = 20_000
+
+
+class Librarian:
+    def __init__(self, context: Context) -> None:
+        model = context.presentation.config.search_model or DEFAULT_MODEL
+        self._context = context
+        self._finder = Finder(context.cache / "vectors", None if model == "none" else model)
+        self._stacks: WeakKeyDictionary[Catalog, Stacks] = WeakKeyDictionary()
+
+    async def answer(self, name: str, args: Json, requester: Requester) -> str:
+        stacks = await self._stacks_of(requester)
+        if name == "mcp_optimize":
+            return encode(await self._optimize(stacks, requester)).decode()
+        limit = min(int(args.get("limit", DEFAULT_LIMIT)), MAX_LIMIT)
+        answer = await self._find(stacks, args.get("query", "").strip(), limit, requester)
+        self._context.presentation.summon(requester, [tool["name"] for tool in answer["tools"]])
+        return encode(answer).decode()
+
+    async def prepare(self, requester: Requester, progress: Callable[[int, int], None]) -> None:
+        """Wait until search is as good as it will get."""
+        await self._finder.prepare((await self._stacks_of(requester)).documents, progress)
+
+    def status(self) -> str:
+        return f"Search by meaning: {self._finder.state}"
+
+    async def aclose(self) -> None:
+        await self._finder.aclose()
+
+    async def _stacks_of(self, requester: Requester) -> Stacks:
+        catalog = await self._context.catalog(requester)
+        if catalog not in self._stacks:
+            self._stacks[catalog] = Stacks(catalog)
+        return self._stacks[catalog]
+
+    async def _find(self, stacks: Stacks, query: str, limit: int, requester: Requester) -> Json:
+        if (exact := stacks.routes.get(query)) and ":" in query:  # how an agent asks for what was cut
+            whole = described(exact)
+            return {"tools": [whole | {"inputSchema": distil(whole["inputSchema"])}]}
+        familiar = familiarity(await self._history(requester, _REMEMBERED_CALLS), stacks.always)
+        if query in ("", "*") or (stacks.server_named(query) and not exact):
+            return _browsed(stacks, stacks.server_named(query), familiar, limit)
+        found = await self._finder.find(stacks.documents, query, limit, familiar)
+        answer: Json = _answer(stacks, found.ids, limit) | ({} if found.semantic else {"by_words_only": True})
+        if not found.confident:
+            notes = "No tool matches this well. Try other words, or browse a server.", answer.get("note")
+            answer |= {"no_good_match": True, "note": " ".join(filter(None, notes))}
+        return answer
+
+    async def _optimize(self, stacks: Stacks, requester: Requester) -> Json:
+        uses = Counter(await self._history(requester, _OPTIMIZED_CALLS))
+        tiers = {document.id: stacks.routes[document.id].tier for document in stacks.documents}
+        return await asyncio.to_thread(optimizing.report, stacks.documents, uses, tiers)
+
+    async def _history(self, requester: Requester, calls: int) -> list[str]:
+        used = await self._context.desk(requester.caller).tools_used(calls)
+        return [tool for tool in used if not tool.startswith("uimcp:")]
+
+
+def _browsed(stacks: Stacks, origin: str | None, familiar: Mapping[str, float], limit: int) -> Json:
+    """A few tools in full, and the names of what else there is."""
+    if origin is None:
+        firsts = [entries[0].id for name, entries in stacks.servers.items() if name not in BUILTIN_ORIGINS]
+        ids = list(dict.fromkeys([*(tool for tool in familiar if tool in stacks.routes), *firsts]))
+        index: Json = {"servers": {name: len(entries) for name, entries in stacks.servers.items()}}
+    else:
+        ids = [entry.id for entry in stacks.servers[origin]]
+        index = {}
+    ids.sort(key=lambda tool: -familiar.get(tool, 0))
+    if origin and (others := ids[limit:]):
+        index = {"others": [tool.partition(":")[2] for tool in others[:_BROWSED_NAMES]], "total": len(ids)}
+    return _answer(stacks, ids[:limit], limit) | index
+
+
+def _answer(stacks: Stacks, ids: list[str], limit: int) -> Json:
+    budget = DEFAULT_BUDGET * max(limit, DEFAULT_LIMIT) // DEFAULT_LIMIT
+    tools = fit([described(stacks.routes[tool]) for tool in ids], budget)
+    was_cut = any(tool.get("cut") for tool in tools)
+    return {"tools": tools} | ({"note": "Search a cut tool's full name to get all of it."} if was_cut else {})
