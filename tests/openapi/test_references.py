@@ -54,6 +54,7 @@ def test_only_what_the_chosen_tools_need_is_fetched():
         (URL, "ftp://api.test/pet.json"),
         (LOCAL, "../secret.json"),
         (LOCAL, "%2e%2e/secret.json"),
+        (LOCAL, "pet%00.json"),
         (LOCAL, "..%5Csecret.json"),
         (LOCAL, "file:///specs/shop/../secret.json"),
         (LOCAL, "/specs/shop-private/pet.json"),

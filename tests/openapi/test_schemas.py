@@ -52,11 +52,12 @@ def test_an_operations_parameter_overrides_its_paths():
 
 
 def test_awkward_names_are_mapped_back():
-    names = ["$top", "filter[a]", "Sent<", "Sent>", "Sent", "名", "x" * 70]
+    names = ["$top", "filter[a]", "Sent<", "Sent>", "Sent", "名", "x" * 70, "前", "後"]
     tool = operation({"parameters": [parameter(name, "query") for name in names]})
     arguments = list(tool.schema["properties"])
     assert arguments[:6] == ["top", "filter_a", "Sent_before", "Sent_after", "Sent", "value"]
     assert len(arguments[6]) == 64
+    assert [each.get("title", "Sent") for each in tool.schema["properties"].values()] == names
     assert target(tool, top="1", filter_a="2", Sent_before="3") == "/things?%24top=1&filter%5Ba%5D=2&Sent%3C=3"
 
 

@@ -8,7 +8,7 @@ from pcmcp_autoweb.openapi.nodes import Node, mapping, text
 from pcmcp_autoweb.openapi.schemas import Schemas
 from pcmcp_autoweb.openapi.schemes import is_described_as_credential
 from pcmcp_autoweb.openapi.styles import is_header_name
-from pcmcp_autoweb.openapi.wording import argument_name, plain, unused
+from pcmcp_autoweb.openapi.wording import argument_name, marked, plain, unused
 
 _DELIMITED = ("spaceDelimited", "pipeDelimited", "tabDelimited")
 _STYLES: dict[Place, tuple[str, ...]] = {  # the first is the default
@@ -88,8 +88,10 @@ class Arguments:
     def _add(self, name: str, place: str, schema: Schema, *, required: bool) -> str:
         argument = argument_name(name)
         if argument in self._properties:
-            argument = unused(argument_name(f"{place}_{argument}"), self._properties)
-        self._properties[argument] = schema
+            argument = argument_name(f"{place}_{argument}")
+        if argument in self._properties:
+            argument = unused(marked(argument, name), self._properties)
+        self._properties[argument] = schema if argument == name else schema | {"title": name}
         self._required += [argument] if required else []
         return argument
 

@@ -53,7 +53,7 @@ def _multipart(body: Body, value: object) -> Content:
     boundary = hashlib.sha256(b"".join(parts)).hexdigest()[:40]  # no content can hold its own hash
     delimiter = f"--{boundary}".encode()
     data = b"".join(delimiter + b"\r\n" + part + b"\r\n" for part in parts) + delimiter + b"--\r\n"
-    return Content(f"{body.media_type}; boundary={boundary}", data)
+    return Content(f"{media.essence(body.media_type)}; boundary={boundary}", data)
 
 
 _WRITERS: dict[BodyKind, Callable[[Body, object], Content]] = {

@@ -94,7 +94,8 @@ def _check_reach(root_url: str, url: str) -> None:
             raise WebError("a document from the web may refer only to http and https URLs.")
         return
     folder = posixpath.dirname(_file_path(root.path)).rstrip("/") + "/"
-    if (wanted.scheme, wanted.netloc) != ("file", root.netloc) or not _file_path(wanted.path).startswith(folder):
+    path = _file_path(wanted.path)
+    if (wanted.scheme, wanted.netloc) != ("file", root.netloc) or not path.startswith(folder) or "\0" in path:
         raise WebError("a local document may refer only to files in its own folder or below.")
 
 
