@@ -4,7 +4,9 @@ Run from the repository, on an idle machine: python -m benchmarks.gateway [--qui
 It exits non-zero if a target is missed.
 """
 
+import compileall
 import contextlib
+import random
 import statistics
 import sys
 import tempfile
@@ -17,7 +19,7 @@ from benchmarks.homes import child, free_port, pcmcp
 from benchmarks.hosts import Host, HttpHost, Subject
 
 QUICK = "--quick" in sys.argv
-ROUNDS = 3 if QUICK else 10
+ROUNDS = 3 if QUICK else 20
 SOAK_CALLS = 10_000 if QUICK else 100_000
 
 OURS, MANY, OURS_HTTP = "PCMCP", "PCMCP, 5,000 tools", "PCMCP, HTTP"
@@ -73,7 +75,7 @@ def measure(scratch: Path) -> tuple[Figures, list[float]]:
         for host in hosts.values():
             milliseconds("echo", 50)(host)
         for number in range(ROUNDS):
-            order = list(hosts.values())[:: 1 if number % 2 else -1]
+            order = random.Random(number).sample(list(hosts.values()), len(hosts))
             for column, sample in MEASURES.items():
                 for host in order:
                     samples[host.subject.name][column] += sample(host)
@@ -119,6 +121,8 @@ def report_targets(rows: Iterable[tuple[str, float, str, float]]) -> bool:
 
 
 def main() -> None:
+    for package in ("pcmcp", "adapters", "servers"):  # as an installer does, and has done for the peers
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         figures, soak = measure(Path(scratch))
     columns = [*MEASURES, "Start, ms", "Resident, MB"]

@@ -27,7 +27,7 @@ class ConfigFile:
 
     @property
     def has_changed(self) -> bool:
-        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+        return list(map(_stamp, self._stamps)) != list(self._stamps.values())
 
     async def reload(self) -> None:
         for _ in range(_SETTLE_ROUNDS):

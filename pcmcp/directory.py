@@ -70,7 +70,14 @@ class Directory:
     async def resolve(self, name: str, requester: Requester) -> tuple[Child, Entry]:
         """The tool that a name means, with its child running and freshly listed. Raises a Refusal if there is none."""
         caller, era = requester.caller, requester.era
+        if entry := self.catalog(caller).tools.routes.get(name):
+            child = self._roster.children[entry.origin]
+            if self._roster.notices.has_listed and child.is_ready(era):
+                return child, entry  # nearly every call
         await self._await_owner(name, caller, era)
+        return await self._started(name, caller, era)
+
+    async def _started(self, name: str, caller: Caller, era: Era) -> tuple[Child, Entry]:
         started: set[Child] = set()
         while True:
             catalog = self.catalog(caller)

@@ -64,4 +64,4 @@ class Call:
 
     @property
     def milliseconds(self) -> float:
-        return round((time.perf_counter() - self.began) * 1000, 2)
+        return int((time.perf_counter() - self.began) * 100_000) / 100

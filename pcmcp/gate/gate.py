@@ -27,6 +27,8 @@ from pcmcp.wire.jsonrpc import Json
 
 log = logging.getLogger(__name__)
 
+_MOMENT_MILLISECONDS = 1
+
 
 @dataclass(frozen=True)
 class Hold:
@@ -57,9 +59,10 @@ class Gate:
         """The arguments to send, with secrets filled in, once the call is on record. Anything else refuses it."""
         try:
             unsealed, arguments = self._vault.unsealed, Arguments(call.arguments)
-            seen = invariants.Evidence(call, arguments, unsealed, self._own_files, self._vault.home)
+            placeholders = invariants.placeholders_in(arguments)
+            seen = invariants.Evidence(call, arguments, placeholders, unsealed, self._own_files, self._vault.home)
             reasons = invariants.examine(seen)
-            secrets = sorted({name for _, name in invariants.placeholders_in(arguments)})
+            secrets = sorted({name for _, name in placeholders}) if placeholders else []
             record = self.records.of_admitted(call)
             durable = call.resolved.effect != "read"
             write = self._vault.store.write if self.kill_switch.in_flight > 1 else self._vault.store.write_alone
@@ -94,7 +97,8 @@ class Gate:
     ) -> Hold | None:
         call, home = seen.call, self._vault.home
         target, caller = call.resolved, call.caller.name
-        self.kill_switch.check()
+        if call.milliseconds > _MOMENT_MILLISECONDS:  # else it was checked as the call arrived
+            self.kill_switch.check()
         if target.effect != "read":
             needs.check_daily_cap(db, caller, home)
         # A loose schema does not show that a tool takes a URL, but a call that holds one does.

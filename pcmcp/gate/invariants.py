@@ -4,7 +4,7 @@ The other three are built into the path: `Gate.admit` commits a record before an
 `wire.access` checks Host and Origin before any route, and `gate.taint` marks a caller after injected text.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,7 @@ _ENCODED_PLACEHOLDER = ("JHtzZWNyZXQ6", "R7c2VjcmV0O", "ke3NlY3JldD")  # `${secr
 class Evidence:
     call: Call
     arguments: Arguments
+    placeholders: list[tuple[str, str]]
     secrets: Unsealed
     own_files: OwnFiles
     home: Home
@@ -44,14 +45,14 @@ def _changes_state_anonymously(seen: Evidence) -> str | None:
 def _carries_a_secret(seen: Evidence) -> str | None:
     call = seen.call
     # What was unwrapped may have come as JSON text, or from an approval that is older than the secret.
-    around = {name: value for name, value in call.params.items() if name != "arguments"}
-    name = seen.secrets.scrubber.find([call.arguments, around, call.requested, call.resolved.via])
+    around = call.params | {"arguments": call.arguments}
+    name = seen.secrets.scrubber.find([around, call.requested, call.resolved.via])
     return name and f"The call holds the secret {name}. Leave it out, or send {placeholder(name)} where that is bound."
 
 
 def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
     call = seen.call
-    for argument, name in placeholders_in(seen.arguments):
+    for argument, name in seen.placeholders:
         bindings = (
             seen.secrets.bindings.get(name, ()) if call.caller.authenticated and call.method == "tools/call" else ()
         )
@@ -62,7 +63,7 @@ def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
                 "the real value. To bind it, the person can run: "
                 + seen.home.command("secret", "set", name[:128], "--for", call.resolved.id, "--arg", argument[:128])
             )
-    if any(digits in seen.arguments.text for digits in _ENCODED_PLACEHOLDER):
+    if any(map(seen.arguments.text.__contains__, _ENCODED_PLACEHOLDER)):
         return "The call holds base64 with a secret's placeholder in it. Writing it back would replace the real value."
     return None
 
@@ -126,8 +127,9 @@ def only_reads(home: Home) -> str:
     return f"An anonymous caller can only read. Connect with a token from: {home.command('token', 'create', 'NAME')}"
 
 
-def placeholders_in(arguments: Arguments) -> Iterator[tuple[str, str]]:
+def placeholders_in(arguments: Arguments) -> list[tuple[str, str]]:
     """Each placeholder's argument, as a dotted name, and its secret. One in a key belongs to no argument."""
-    if "${secret:" in arguments.text:
-        places: list[tuple[Any, str]] = [*arguments.strings, *(((), key) for key in arguments.keys)]
-        yield from ((".".join(path), name) for path, text in places for name in PLACEHOLDER.findall(text))
+    if "${secret:" not in arguments.text:
+        return []
+    places: list[tuple[Any, str]] = [*arguments.strings, *(((), key) for key in arguments.keys)]
+    return [(".".join(path), name) for path, text in places for name in PLACEHOLDER.findall(text)]

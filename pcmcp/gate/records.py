@@ -22,14 +22,14 @@ class Records:
 
     def of_admitted(self, call: Call) -> Callable[..., Link]:
         """An operation that appends the intent. The slow part is done here, before the store is locked."""
-        return self._appender(call, "unknown", lambda value: value)
+        return self._appender(call, "unknown", None)
 
     async def refused(self, call: Call, refusal: Refusal) -> None:
         if call.intent:
             return self.ended(call, refusal.code)
         append, written = self._of_unadmitted(call, refusal.code), []
         held = {"approval": refusal.details["approval_id"]} if "approval_id" in refusal.details else {}
-        reason = self._masked(self._vault.unsealed.scrubber.text(refusal.message))
+        reason = summarise(self._vault.unsealed.scrubber.text(refusal.message), mask_credentials)
 
         def record(db: Db) -> None:
             written.append(append(db, duration_ms=call.milliseconds, reason=reason, **held))
@@ -59,16 +59,15 @@ class Records:
         # Unlike an admitted call, this one may hold a secret. It is scrubbed whole, as cutting could hide it.
         return self._appender(call, status, self._vault.unsealed.scrubber.value)
 
-    def _appender(self, call: Call, status: str, scrub: Callable[[Any], Any]) -> Callable[..., Link]:
+    def _appender(self, call: Call, status: str, scrub: Callable[[Any], Any] | None) -> Callable[..., Link]:
+        requested, arguments, tool = call.requested, call.arguments, call.target.id if call.target else None
+        if scrub:
+            requested, arguments, tool = scrub(requested), scrub(arguments), scrub(tool)
         detail = {
             "status": status,
-            "requested": self._masked(scrub(call.requested)),
-            "arguments": summarise(scrub(call.arguments), mask_credentials),
+            "requested": summarise(requested, mask_credentials),
+            "arguments": summarise(arguments, mask_credentials),
         }
-        caller, tool = call.caller.name, scrub(call.target.id) if call.target else None
         if call.target:
             detail["effect"] = call.target.effect
-        return lambda db, **more: self._vault.chain.append(db, "call", caller, tool, **detail, **more)
-
-    def _masked(self, text: str) -> Any:
-        return summarise(text, mask_credentials)
+        return lambda db, **more: self._vault.chain.append(db, "call", call.caller.name, tool, **detail, **more)

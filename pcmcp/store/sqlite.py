@@ -64,6 +64,8 @@ def _prepare(db: apsw.Connection, path: Path) -> None:
     check_format(version, path)
     if tables and not version:
         raise apsw.NotADBError
+    if not version:
+        db.pragma("page_size", 1024)  # each call waits while whole pages are written
     db.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST").fetchall()
     db.pragma("cache_size", -512)  # KiB. Calls touch only the ends of the trail, and the system caches the file too.
     if version < len(MIGRATIONS):

@@ -251,17 +251,20 @@ def _without_needless_escapes(text: str) -> str:
     return text
 
 
-def _leaves(value: Any) -> Iterator[str]:
-    pending = [value]
+def _leaves(value: Any) -> list[str]:
+    leaves, pending = [], [value]
     while pending:
         item = pending.pop()
-        if isinstance(item, dict):
+        if isinstance(item, str):
+            leaves.append(item)
+        elif isinstance(item, dict):
             pending += item
             pending += item.values()
         elif isinstance(item, list | tuple):
             pending += item
         elif item is not None:
-            yield str(item)
+            leaves.append(str(item))
+    return leaves
 
 
 def _identical(new: Iterable[object], old: Iterable[object]) -> bool:

@@ -16,6 +16,8 @@ class LineBuffer:
         if (end := data.find(b"\n")) < 0:
             self._keep(data)
             return []
+        if end == len(data) - 1 and 0 < end <= self._limit and not self._parts and not data.isspace():
+            return [data[:end]]  # nearly every read is one whole message
         self._keep(data[:end])
         *whole, rest = data[end + 1 :].split(b"\n")
         first = b"".join(self._parts)

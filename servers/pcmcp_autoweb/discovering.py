@@ -124,7 +124,7 @@ class _Search:
 
     async def _bytes(self, url: str) -> bytes:
         if url.startswith("file:") and self._settings.source.startswith("file:"):
-            return _read_file(Path(url2pathname(urlsplit(url).path)))
+            return _read_file(_path(url), within=_path(self._settings.source).parent)
         if (fetched := await self._get(url)).status != 200:
             raise WebError(f"{origin_of(url)} answered {fetched.status} for a part of the document.")
         return fetched.body
@@ -141,7 +141,13 @@ def _first_document(answers: Iterable[Fetched]) -> tuple[dict[str, Any], str] | 
     return next(((document, url) for document, url in documents if document), None)
 
 
-def _read_file(path: Path) -> bytes:
+def _path(url: str) -> Path:
+    return Path(url2pathname(urlsplit(url).path)).resolve()
+
+
+def _read_file(path: Path, within: Path) -> bytes:
+    if not path.is_relative_to(within):
+        raise WebError(f"The document refers to {path}, which is outside its own folder.")
     try:
         if not path.is_file() or path.stat().st_size > DOCUMENT_BYTES:
             raise WebError(f"{path} is not a file of at most {DOCUMENT_BYTES >> 20} MiB.")

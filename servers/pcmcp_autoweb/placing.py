@@ -5,7 +5,7 @@ from pcmcp_net.messages import WebError
 from pcmcp_net.origins import Url, origin_of
 
 from pcmcp_autoweb.model import Discovered, Settings, Site
-from pcmcp_autoweb.openapi.model import Api
+from pcmcp_autoweb.openapi.model import Api, Operation
 
 
 def named_origins(settings: Settings) -> list[str]:
@@ -31,6 +31,13 @@ def placed(
         raise WebError(f"The API has no security scheme named {min(unknown)}. Its schemes are: {schemes}.")
     title = found.visit.title or (api.title if api else "") or name
     return Site(name, settings, origin, url, title[:100], vouched, session, api, found.in_browser, tuple(warnings))
+
+
+def base_url_of(site: Site, operation: Operation) -> str:
+    """An operation may name a server of its own, unless the whole API has been pointed elsewhere."""
+    assert site.api
+    is_moved = site.settings.base_url or site.settings.allow_private
+    return str(site.api.base_url if is_moved else operation.server or site.api.base_url)
 
 
 def is_on(site: Site, url: str) -> bool:

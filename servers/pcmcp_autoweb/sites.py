@@ -27,7 +27,7 @@ from pcmcp_autoweb.model import (
 from pcmcp_autoweb.naming import site_name
 from pcmcp_autoweb.offering import Tool
 from pcmcp_autoweb.openapi.model import Operation
-from pcmcp_autoweb.placing import is_on, named_origins, placed
+from pcmcp_autoweb.placing import base_url_of, is_on, named_origins, placed
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ class Sites:
             assert site.api
             auth = await self._locker.unseal(site.settings.auth, f"site {site.name}")
             visit = await self._job(
-                "operate", ApiCall(access, str(site.api.base_url), does, site.api.schemes, auth, args), Visit
+                "operate", ApiCall(access, base_url_of(site, does), does, site.api.schemes, auth, args), Visit
             )
         elif isinstance(does, Seen):
             visit = await self._job("submit", Submission(access, does, args), Visit)

@@ -93,3 +93,16 @@ async def test_a_refreshed_document_cannot_move_the_credentials(site, server, we
             await gateway.invoke("shop_getPet", {"id": "1"})
         assert "x-key" not in other.last("/pets/1").headers
     assert server.last("/spec").headers["x-key"] == KEY
+
+
+def test_a_local_document_cannot_refer_out_of_its_folder_by_a_link(site, server, web):
+    (folder := site.folder / "api").mkdir()
+    (site.folder / "private.json").write_text('{"type": "object", "properties": {"canary": {}}}')
+    (folder / "pet.json").symlink_to(site.folder / "private.json")
+    linked = document(server.origin)
+    linked["paths"]["/pets"]["post"]["requestBody"] = {
+        "content": {"application/json": {"schema": {"$ref": "pet.json"}}}
+    }
+    (folder / "api.json").write_text(json.dumps(linked))
+    assert "outside its own folder" in web(folder / "api.json")
+    assert "canary" not in site.run("tools", "--json").stdout

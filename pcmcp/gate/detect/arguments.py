@@ -69,7 +69,12 @@ def words_of(name: str) -> tuple[str, ...]:
 
 
 def role_of(path: KeyPath) -> Role:
-    words = words_of(path[-1]) if path else ()
+    return _role_of(path[-1][-_LONGEST_NAME:] if path else "")
+
+
+@lru_cache(maxsize=4096)
+def _role_of(name: str) -> Role:
+    words = _words_of(name)
     if words[-2:] in (("file", "name"), ("command", "line")):
         words = words[:-1]
     return _ROLES.get(words[-1], Role.UNKNOWN) if words else Role.UNKNOWN

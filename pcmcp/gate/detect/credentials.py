@@ -76,6 +76,8 @@ _FORMATS = (
     _Format("a URL with a password", "://", _URL_PASSWORD, starts_word=False),
 )
 _SHORTEST = len("a://:bcd@e")
+_SHORT = 64  # below this, one search for all the prefixes costs less than one for each
+_ANY_PREFIX = re.compile("|".join(re.escape(each.prefix) for each in _FORMATS))
 
 
 def credential_in(args: Arguments) -> str | None:
@@ -100,4 +102,6 @@ def mask_credentials(text: str) -> str:
 
 
 def _candidates(text: str) -> list[_Format]:
-    return [candidate for candidate in _FORMATS if candidate.prefix in text] if len(text) >= _SHORTEST else []
+    if len(text) < _SHORTEST or (len(text) < _SHORT and not _ANY_PREFIX.search(text)):
+        return []
+    return [candidate for candidate in _FORMATS if candidate.prefix in text]

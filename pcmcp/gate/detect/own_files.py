@@ -7,7 +7,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from pcmcp.gate.detect.arguments import Arguments
+from pcmcp.gate.detect.arguments import Arguments, Role, role_of
 from pcmcp.gate.detect.mentions import Mention, is_content, mentions
 from pcmcp.gate.detect.protected import Protected, follow
 from pcmcp.gate.detect.spellings import spellings
@@ -16,6 +16,8 @@ from pcmcp.gate.detect.spellings import spellings
 # ruff: noqa: PTH117, PTH118
 
 _GLOB = re.compile(r"[*?\[]")
+_PLAIN_WORDS = re.compile(r"\w[\w ,.!?@#+=()-]{0,250}(?<! )")
+_WORDY_ROLES = (Role.PROSE, Role.UNKNOWN)
 _MOST_FOLDERS = 16
 
 
@@ -34,6 +36,8 @@ class OwnFiles:
         A folder above a protected path counts when the call takes whole trees: when it `moves` (or copies, deletes or
         archives), when it `modifies` with `recursive` set, or when it runs a program like `rm` on that folder.
         """
+        if _are_only_words(args, bases):
+            return False
         for path, text in args.strings:
             if ("/" in text or "\\" in text) and not is_content(path, text) and self._protected.is_written_in(text):
                 return True
@@ -91,6 +95,19 @@ class _Search:
         if folder not in self._named and (len(self._named) < _MOST_FOLDERS or self._protected.is_below(folder)):
             self._named.add(folder)
             self._folders.append((folder, route))
+
+
+def _are_only_words(args: Arguments, bases: Sequence[Path]) -> bool:
+    """The common call, settled early: plain words that name nothing in any base, in arguments that promise no path."""
+    if args.lists or not all(map(str.isidentifier, args.keys)):
+        return False
+    for path, text in args.strings:
+        if role_of(path) not in _WORDY_ROLES or not _PLAIN_WORDS.fullmatch(text):
+            return False
+        for base in bases:
+            if os.path.lexists(f"{base}/{text}"):
+                return False
+    return True
 
 
 def _leads_somewhere(folder: str, relative: str) -> bool:

@@ -57,8 +57,10 @@ _SUBJECT_WORDS = frozenset({"table", "tables", "collection", "entity", "resource
 
 def personal_data_in(tool: str, args: Arguments) -> str | None:
     """What would be exported, such as "20 or more email addresses" or "an export of contacts"."""
-    long_numbers = [str(number) for number in args.numbers if number in _CARD_SIZED]
-    return _export_by_name(tool, args) or _many_details("\n".join([args.text, *long_numbers]))
+    text = args.text
+    if args.numbers:
+        text = "\n".join([text, *(str(number) for number in args.numbers if number in _CARD_SIZED)])
+    return _export_by_name(tool, args) or _many_details(text)
 
 
 def _export_by_name(tool: str, args: Arguments) -> str | None:

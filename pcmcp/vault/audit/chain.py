@@ -15,6 +15,9 @@ from pcmcp.store import Db
 OPERATOR = "operator"
 GATEWAY = "gateway"
 
+_HEAD = "SELECT id, mac FROM audit ORDER BY id DESC LIMIT 1"
+_SUBJECTS = frozenset({"grants", "secrets", "approval"})
+
 _encode = msgspec.json.Encoder().encode
 
 
@@ -33,13 +36,13 @@ class Chain:
 
     def append(self, db: Db, kind: str, caller: str, tool: str | None = None, /, **detail: Any) -> Link:
         """`detail` must be free of secrets. Its `grants`, `secrets` and `approval` can be searched by."""
-        previous, at, text = head(db), time.time_ns() // 1000, _encode(detail).decode()
-        link = Link(previous.id + 1, self.seal(previous.mac, previous.id + 1, at, kind, caller, tool, text))
+        (last, previous), at, text = db.execute(_HEAD).get or START, time.time_ns() // 1000, _encode(detail).decode()
+        link = Link(last + 1, self.seal(previous, last + 1, at, kind, caller, tool, text))
         db.execute(
             "INSERT INTO audit (id, mac, at, kind, caller, tool, detail, status) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (*link, at, kind, caller, tool, text, detail.get("status")),
         )
-        for subject in subjects(detail):
+        for subject in () if _SUBJECTS.isdisjoint(detail) else subjects(detail):
             db.execute("INSERT OR IGNORE INTO audit_subjects VALUES (?, ?)", (subject, link.id))
         self.on_growth()
         return link
@@ -55,7 +58,7 @@ class Chain:
 
 
 def head(db: Db) -> Link:
-    last = db.execute("SELECT id, mac FROM audit ORDER BY id DESC LIMIT 1").get
+    last = db.execute(_HEAD).get
     return Link(*last) if last else START
 
 
