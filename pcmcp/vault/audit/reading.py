@@ -16,6 +16,8 @@ Entry = dict[str, Any]
 # Each condition is that of a partial index, which SQLite uses only if the query repeats it.
 _CALLS = "kind = 'call' AND status <> 'unknown'"
 _OPEN_CALLS = "kind = 'call' AND status = 'unknown'"
+_ABOUT = "SELECT 1 FROM audit_subjects WHERE subject = :subject AND record = audit.id"
+_RARE = 20_000
 _EVENTS = "kind <> 'call' AND kind <> 'outcome'"
 # Cast, so that a trail with a mangled record can still be read.
 _ENTRY = """
@@ -96,6 +98,11 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
     tools = None if query.tool is None else [tool for (tool,) in db.execute(_TOOLS) if _is_named(tool, query.tool)]
     among = "" if tools is None else " AND tool IN (SELECT value FROM json_each(:tool))"
     listed = msgspec.json.encode(tools).decode()
+    if query.status and _is_rare(db, query.status):  # then its own index is the shortest way, whatever else is asked
+        about = f" AND EXISTS ({_ABOUT})" if query.subject else ""
+        yield stream("audit INDEXED BY open_calls", _OPEN_CALLS + among + about, listed)
+        yield stream("audit INDEXED BY calls_by_status", _CALLS + among + about, listed)
+        return
     if query.subject:
         source = "audit_subjects CROSS JOIN audit ON id = record"
         yield stream(source, f"subject = :subject{among}", listed, order="record DESC")
@@ -107,6 +114,11 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
         yield stream(f"audit INDEXED BY {'calls_by_status' if query.status else 'calls_by_time'}", _CALLS)
         if query.events:
             yield stream("audit INDEXED BY events_by_time", _EVENTS)
+
+
+def _is_rare(db: Db, status: str) -> bool:
+    sql = f"SELECT 1 FROM audit INDEXED BY calls_by_status WHERE {_CALLS} AND status = ? LIMIT 1 OFFSET {_RARE}"
+    return not db.execute(sql, (status,)).get
 
 
 def _is_named(tool: str, pattern: str) -> bool:
