@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pcmcp.catalog.catalog import Catalog, Offer
 from pcmcp.catalog.entries import Entry, Shelf, shelve
-from pcmcp.catalog.names import Collision, origin_named
+from pcmcp.catalog.names import FIND, Collision, origin_named
 from pcmcp.catalog.pins import Pins
 from pcmcp.catalog.resources import Route
 from pcmcp.children.child import Child, Listing
@@ -51,6 +51,8 @@ class Directory:
             self._roster.discover(children, requester.era, seconds),
             *(child.refresh(*fresh) for child in children if fresh),
         )
+        for child in children:
+            await child.settle()
         return self.catalog(requester.caller)
 
     def offer(self, child: Child) -> Offer:
@@ -74,6 +76,9 @@ class Directory:
             child = self._roster.children[entry.origin]
             if self._roster.notices.has_listed and child.is_ready(era):
                 return child, entry  # nearly every call
+        else:
+            for child in self.children(caller):  # one of them may have just added it
+                await child.settle()
         await self._await_owner(name, caller, era)
         return await self._started(name, caller, era)
 
@@ -138,10 +143,12 @@ class Directory:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
 
     def _not_found(self, name: str, caller: Caller) -> Refusal:
-        candidates = self.catalog(caller).candidates(name)
-        advice = "Call one of `candidates`, or list the tools." if candidates else "List the tools to see their names."
+        catalog = self.catalog(caller)
+        candidates = catalog.candidates(name)
+        look = f"search with {FIND}" if FIND in catalog.tools.routes else "list the tools"
+        advice = f"Call one of `candidates`, or {look}." if candidates else f"To see what there is, {look}."
         if down := [child.origin for child in self.children(caller) if child.is_unlisted]:
-            command = self._vault.home.command("status")
+            command = self._roster.status_command()
             advice += f" These servers are not running: {', '.join(down)}. The person can run: {command}"
         shown = clipped(self._vault.unsealed.scrubber.text(name), 100)
         return Refusal("tool_not_found", f"There is no tool named {shown!r}. {advice}", candidates=candidates)

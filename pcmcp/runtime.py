@@ -56,6 +56,8 @@ class Options:
     """Over the config's."""
     pages: bool = False
     """Whether `page_size` applies. It is for a model's context, so a command or a program gets whole results."""
+    needed: str | None = None
+    """A built-in to serve beside the configured ones, even if the config switches it off."""
     only: str | None = None
     """A built-in to serve without the others."""
     with_servers: bool = False
@@ -67,7 +69,7 @@ class Options:
 class Runtime:
     def __init__(self, vault: Vault, file: ConfigFile, options: Options) -> None:
         self.vault = vault
-        self.roster = Roster(vault, _lineage(file.path, options.only))
+        self.roster = Roster(vault, _lineage(file.path, options.only), _config_options(options))
         self.directory = Directory(self.roster, vault)
         self.gate = Gate(vault, unattended=options.unattended)
         self._asker = Asker(vault, self.gate.approvals)
@@ -205,18 +207,27 @@ class Runtime:
         scrub = self.roster.scrub_text
         held = tuple(structs.replace(edit, changes=tuple(map(scrub, edit.changes))) for edit in self._held)
         file, roll_call = self._file, self._revisions.get(ROLL_CALL, 0)
-        await self._presence.report(Report(os.getpid(), str(file.path), file.problem, held, running, roll_call))
+        report = Report(os.getpid(), str(file.path), file.problem, held, running, roll_call, self.builtins.activity())
+        await self._presence.report(report)
 
     def _wanted(self) -> Config:
         config, options = self._file.config, self._options
         # A gateway above this one must see each tool to judge it, and has its own search.
         catalog = options.catalog or ("full" if config.catalog == "auto" and LINEAGE in os.environ else config.catalog)
         config = structs.replace(config, catalog=catalog, page_size=config.page_size if options.pages else None)
+        if options.needed:
+            config = structs.replace(config, builtins={options.needed: Policy(), **config.builtins})
         if options.only is None:
             return config
         policy = config.builtins.get(options.only, Policy())
         builtins = {options.only: structs.replace(policy, allow=options.allow or policy.allow)}
         return structs.replace(config, servers=config.servers if options.with_servers else {}, builtins=builtins)
+
+
+def _config_options(options: Options) -> list[str]:
+    """What a command needs to read the same config, from any folder."""
+    paths = {"--config": options.config, "--workspace": options.workspace}
+    return [word for option, path in paths.items() if path for word in (option, str(path.expanduser().absolute()))]
 
 
 def _lineage(config: Path, only: str | None) -> str:

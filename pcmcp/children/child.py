@@ -51,6 +51,9 @@ class Surroundings(Protocol):
     async def unseal(self, origin: str, launch: Command | Remote) -> Command | Remote:
         """The launch with its secrets filled in."""
 
+    def status_command(self, *options: str) -> str:
+        """The `pcmcp status` that shows these children."""
+
     def scrub_json(self, data: bytes) -> bytes: ...
     def scrub_text(self, text: str) -> str: ...
 
@@ -116,6 +119,9 @@ class Child(ABC):
 
     async def refresh(self, *lists: str) -> None:  # noqa: B027
         """List these again, if it is running."""
+
+    async def settle(self) -> None:  # noqa: B027
+        """Return once the changes that it has announced are in its listing."""
 
     async def watch(self, uri: str, era: Era) -> None:  # noqa: B027
         """Pass on its notices that this resource has changed."""

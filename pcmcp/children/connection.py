@@ -75,6 +75,8 @@ class Connection:
         await self.link.close()
 
     async def request(self, method: str, params: Json, requester: Requester, timeout: float) -> Result:
+        if self.link.has_been_silent(timeout):
+            await self._check_for_life()
         self.has_served = True
         self.link.callers.append(requester)
         try:
@@ -130,6 +132,17 @@ class Connection:
     def _envelope(self) -> Json:
         """For the gateway's own requests."""
         return _OWN_ENVELOPE if self.era == "modern" else {}
+
+    async def _check_for_life(self) -> None:
+        """Tells a hung child from one that lost a single call. Not by `ping`, which the modern era lacks."""
+        try:
+            await self.link.request("tools/list", {}, self._envelope, timeout=limits.SIGN_OF_LIFE_SECONDS)
+        except (RpcError, Refusal):
+            pass
+        except (Broken, TimeoutError):
+            if self.link.failure or self.link.silent_since is not None:
+                self.link.lose(hung := Broken("it stopped answering", undelivered=True))
+                raise hung from None
 
     async def _negotiate(self, era: Era) -> tuple[Era, Result]:
         if era == "legacy":

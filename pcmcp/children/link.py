@@ -22,6 +22,7 @@ from pcmcp.wire.requester import Requester
 # A child applies new roots a moment after it is given them, and does not say when.
 _ROOTS_APPLIED_SECONDS = 0.1
 _ROOTS_ANSWER_SECONDS = 3.0
+_TIMER_SLACK = 0.001
 
 
 class Keeper(Protocol):
@@ -52,6 +53,8 @@ class Link:
         self.failure: Broken | None = None
         self.callers: list[Requester] = []
         """Those with a request here, oldest first."""
+        self.silent_since: float | None = None
+        """Once a request is given up on: when that was last heard of. Any answer or progress clears it."""
         self._keeper = keeper
         self._surroundings = keeper.surroundings
         self._loop = asyncio.get_running_loop()
@@ -90,8 +93,13 @@ class Link:
         finally:
             # A handshake is never cancelled: an older server could take the notice for a first message.
             if self._outstanding.pop(request_id, None) and method not in ("initialize", "server/discover"):
+                if requester and self.silent_since is None:
+                    self.silent_since = call.heard_at
                 with contextlib.suppress(Broken):
                     self.transport.abandon(request_id)
+
+    def has_been_silent(self, seconds: float) -> bool:
+        return self.silent_since is not None and self._loop.time() - self.silent_since >= seconds - _TIMER_SLACK
 
     def send(self, message: Json) -> None:
         with contextlib.suppress(Broken):
@@ -126,6 +134,7 @@ class Link:
         if isinstance(message, Malformed):
             self._discard(message, data, about)
         elif message.method is None:
+            self.silent_since = None
             self._settle(message.id, message.failure() if message.result is None else message.result)
         elif message.id is UNSET or message.id is None:
             self._notified(message.method, message.params or {}, about)
@@ -201,7 +210,7 @@ class Link:
                 continue
             if not self._surroundings.valve.is_open or (call.requester and call.requester.host in asked):
                 call.heard_at = now  # it is waiting for us
-            if call.heard_at + call.timeout - now > 0.001:
+            if call.heard_at + call.timeout - now > _TIMER_SLACK:
                 self._watch_until(call.heard_at + call.timeout)
             else:
                 call.answer.set_exception(TimeoutError())
@@ -226,7 +235,7 @@ class Link:
     def _notified(self, method: str, params: Json, about: RequestId | None) -> None:
         if method == "notifications/progress":
             if (call := self._call(params.get("progressToken"))) and call.requester:
-                call.heard_at = self._loop.time()
+                call.heard_at, self.silent_since = self._loop.time(), None
                 call.requester.progress(params)
         elif method == "notifications/subscriptions/acknowledged":
             if (call := self._call(eras.meta_of(params).get(eras.SUBSCRIPTION, about))) and call.on_acknowledged:

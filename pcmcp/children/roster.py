@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -32,7 +32,7 @@ _SECOND_CHANCE_SECONDS = 2.0
 
 
 class Roster:
-    def __init__(self, vault: Vault, lineage: str) -> None:
+    def __init__(self, vault: Vault, lineage: str, config_options: Sequence[str]) -> None:
         self.children: dict[str, Child] = {}
         """In order of precedence."""
         self.pins: dict[str, Pins] = {}
@@ -45,6 +45,7 @@ class Roster:
         self.log_level: str | None = None
         self.lineage = lineage
         self._vault = vault
+        self._config_options = config_options
         self._fingerprint = vault.keys.signer("launches")  # keyed, since a launch may hold a password
         self._first_lists: dict[Child, asyncio.Task[None]] = {}
         self._work = Tasks()
@@ -111,6 +112,9 @@ class Roster:
             )
         )
         return msgspec.convert(unsealed.filled(msgspec.structs.asdict(launch)), type(launch))
+
+    def status_command(self, *options: str) -> str:
+        return self.home.command("status", *self._config_options, *options)
 
     def scrub_json(self, data: bytes) -> bytes:
         return self._vault.unsealed.scrubber.raw(data)

@@ -27,6 +27,7 @@ from pcmcp.wire.requester import Requester
 # Seconds before the next start, by failures in a row. A call waits out a short pause and is refused in a long one.
 _BACK_OFF = (0, 0, 0.5, 1, 2, 4, 8, 16, 30)
 _WAITED_OUT_SECONDS = 1.0
+_LEAVING_SECONDS = 2.5
 _REFRESH_SECONDS = 2.0  # then a busy child's last list is served, and the host is told if the new one differs
 
 
@@ -50,6 +51,7 @@ class SupervisedChild(Child):
         self._failed_at = 0.0
         self._announced: set[str] = set()
         self._relisting = asyncio.Lock()
+        self._unsettled = Tasks()
         self._closed = False
         self._work = Tasks()
         self._closing = Tasks()
@@ -65,10 +67,11 @@ class SupervisedChild(Child):
         return self.problem is not None and self.problem.startswith(SILENT)
 
     def is_ready(self, era: Era) -> bool:
-        return self._spoken(era) in self._connections
+        return self._spoken(era) in self._connections and not self._unsettled
 
     async def start(self, era: Era) -> None:
         await self._connection(era)
+        await self.settle()
 
     async def request(self, method: str, params: Json, requester: Requester) -> Result:
         self._last_user = requester
@@ -90,7 +93,10 @@ class SupervisedChild(Child):
 
     async def refresh(self, *lists: str) -> None:
         if self._connections:
-            await asyncio.wait([self._work.spawn(self._relist(lists, None))], timeout=_REFRESH_SECONDS)
+            await _briefly(self._work.spawn(self._relist(lists, None)))
+
+    async def settle(self) -> None:
+        await self._unsettled.wait()
 
     async def watch(self, uri: str, era: Era) -> None:
         connection = await self._connection(era)
@@ -112,6 +118,7 @@ class SupervisedChild(Child):
     async def close(self) -> None:
         self._closed = True
         await self._work.close()
+        await self._unsettled.close()
         while self._connections:
             self._closing.spawn(self._connections.popitem()[1].close())
         await self._closing.wait()
@@ -123,7 +130,9 @@ class SupervisedChild(Child):
             self.surroundings.notified(self, method, params, self._last_user)
         elif method not in self._announced and not self._closed:  # a burst of notices costs one listing
             self._announced.add(method)
-            self._work.spawn(self._relist(CHANGED_LISTS[method], method))
+            relisting = self._work.spawn(self._relist(CHANGED_LISTS[method], method))
+            if "tools" in CHANGED_LISTS[method]:  # the other lists are asked for again whenever they are wanted
+                self._unsettled.spawn(_briefly(relisting))
 
     def lost(self, link: Link, error: Broken) -> None:
         for era, connection in list(self._connections.items()):
@@ -188,6 +197,8 @@ class SupervisedChild(Child):
             if not idle.has_served:  # it was started only to be listed, as for a host that probes and then falls back
                 del self._connections[other]
                 await idle.close()
+        if isinstance(self.launch, Command):  # its last process may still hold a port or a lock
+            await self._closing.wait(_LEAVING_SECONDS)
         connection = await self._connect(era)
         try:
             known = self.listing or Listing()
@@ -261,7 +272,7 @@ class SupervisedChild(Child):
         await connection.close()
 
     def _unavailable(self, outlook: str) -> Refusal:
-        advice = f"{outlook} For details, the person can run: {self.surroundings.home.command('status')}".lstrip()
+        advice = f"{outlook} For details, the person can run: {self.surroundings.status_command()}".lstrip()
         return Refusal("child_unavailable", f"{self.origin} is not running: {self.problem}. {advice}")
 
     def _no_answer(self, error: Broken | TimeoutError) -> Refusal:
@@ -276,3 +287,7 @@ class SupervisedChild(Child):
             "child_unavailable",
             f"{self.origin} did not answer: {reason}. {'Nothing ran.' if error.undelivered else doubt}",
         )
+
+
+async def _briefly(relisting: asyncio.Task[None]) -> None:
+    await asyncio.wait([relisting], timeout=_REFRESH_SECONDS)

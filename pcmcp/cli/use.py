@@ -110,8 +110,8 @@ async def status(config: Path | None, workspace: Path | None, refresh: bool, as_
         print_table(rows, ("name", "state", "allow", "tools"))
         notes = [f"{row['name']}: {problem}. Its log is {row['log']}" for row in rows for problem in row["problems"]]
         if not refresh and any(child.was_silent for child in children):
-            notes.append("To give a slow server longer, run: pcmcp status --refresh")
-        notes += filter(None, (builtin.status() for builtin in runtime.builtins.loaded.values()))
+            notes.append(f"To give a slow server longer, run: {runtime.roster.status_command('--refresh')}")
+        notes += filter(None, (row["status"] for row in rows))
         notes += await runtime.vault.store.read(lambda db: _matters(db, runtime, rows, others))
         click.echo("".join(f"\n{harmless(note)}" for note in notes), nl=bool(notes))
     return None
@@ -165,6 +165,8 @@ def _server_row(runtime: Runtime, child: Child, others: list[Report]) -> dict[st
     entries = offer.shelf.entries.values()
     reworded = [INSTRUCTIONS] if child.listing and child.listing.instructions != offer.instructions else []
     is_running = any(child.origin in report.running for report in others)
+    builtin = runtime.builtins.loaded.get(child.origin)
+    activity = (report.activity[child.origin] for report in others if child.origin in report.activity)
     return {
         "id": child.origin,
         "name": child.origin,
@@ -173,7 +175,7 @@ def _server_row(runtime: Runtime, child: Child, others: list[Report]) -> dict[st
         "tools": len(entries),
         "unreviewed": reworded + [entry.name for entry in entries if entry.is_new or entry.drift != "none"],
         "problems": _problems(runtime, child),
-        "status": builtin.status() if (builtin := runtime.builtins.loaded.get(child.origin)) else None,
+        "status": next(activity, builtin.status()) if builtin else None,
         "log": str(log_path(runtime.vault.home.logs, child.origin)),
     }
 

@@ -9,7 +9,7 @@ import pytest
 
 from pcmcp import Gateway, limits
 from tests.support.raw_host import MODERN, RawHost
-from tests.support.site import PCMCP, eventually, refusal, text, wait_until
+from tests.support.site import PCMCP, eventually, refusal, text, tool, wait_until
 from tests.support.unruly import Unruly, answer, is_alive
 
 pytestmark = pytest.mark.anyio
@@ -234,8 +234,55 @@ async def test_calls_to_a_child_that_has_stopped_reading_are_not_heaped_up(site,
     site.configure({"child": child.config(timeout=0.5)})
     async with Gateway() as gateway:
         await gateway.invoke("work", {"then": "hang"})
-        assert refusal(await gateway.invoke("work", {"echo": "x " * 500_000}))["error"] == "timeout"
-        assert "Nothing ran" in refusal(await gateway.invoke("work"))["message"]
+        results = await asyncio.gather(*(gateway.invoke("work", {"echo": "x " * 500_000}) for _ in range(2)))
+    assert sorted(refusal(result)["error"] for result in results) == ["child_unavailable", "timeout"]
+    assert any("Nothing ran" in text(result) for result in results)
+
+
+@pytest.mark.parametrize("ending", ["timeout", "cancelled"])
+async def test_a_hung_child_is_replaced_for_the_next_call(site, child, monkeypatch, ending):
+    monkeypatch.setattr(limits, "SIGN_OF_LIFE_SECONDS", 0.2)
+    site.configure({"child": child.config(timeout=0.5)})
+    async with Gateway() as gateway:
+        hung = asyncio.create_task(gateway.invoke("work", {"sleep": 60}))
+        await eventually(lambda: child.events("call"))
+        if ending == "cancelled":  # most hosts give up sooner than the gateway would
+            hung.cancel()
+        await asyncio.sleep(0.6)
+        assert hung.cancelled() or refusal(await hung)["error"] == "timeout"
+        assert answer(await gateway.invoke("work"))["calls"] == 1
+        assert [is_alive(pid) for pid in child.events("start")] == [False, True]
+    assert len(child.events("call")) == 2
+
+
+async def test_a_child_that_was_only_busy_keeps_its_state(site, child):
+    site.configure({"child": child.config(timeout=0.4)})
+    async with Gateway() as gateway:
+        assert refusal(await gateway.invoke("work", {"sleep": 0.9}))["error"] == "timeout"
+        assert answer(await gateway.invoke("work"))["calls"] == 2
+
+
+@pytest.mark.parametrize("then", ["list", "call the new tool", "call the changed tool"])
+async def test_the_request_after_an_announced_change_sees_it(site, child, then):
+    async with Gateway() as gateway:
+        await gateway.tools()
+        child.plan(tool("work", "destructive"), "added", list_delay=0.2)
+        await gateway.invoke("work", {"announce": True})
+        if then == "list":
+            assert "added" in await names(gateway)
+        elif then == "call the new tool":
+            assert refusal(await gateway.invoke("added"))["error"] == "approval_required"
+        else:
+            assert refusal(await gateway.invoke("work"))["error"] == "quarantined"
+
+
+async def test_the_command_in_a_refusal_shows_the_server_from_any_folder(site, monkeypatch):
+    monkeypatch.chdir(site.folder)
+    (site.folder / "my servers.json").write_text('{"servers": {"lost": {"command": "${workspaceFolder}/none"}}}')
+    async with Gateway("my servers.json", workspace="project") as gateway:
+        command = refusal(await gateway.invoke("lost:work"))["message"].partition("can run: ")[2]
+    shell = await asyncio.create_subprocess_shell(command, cwd=site.home, stdout=asyncio.subprocess.PIPE)
+    assert b"project/none' was not found" in (await shell.communicate())[0]
 
 
 def test_64_megabytes_pass_both_ways(site, child):

@@ -98,6 +98,7 @@ def call(request_id, params):
 
 def list_tools(request_id, params):
     now = plan()
+    time.sleep(now.get("list_delay", 0))
     if "tools_text" in now:
         return send_text(request_id, f'{{"tools":{now["tools_text"]}}}')
     if now.get("list_fails"):
