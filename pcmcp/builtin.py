@@ -58,6 +58,10 @@ class Builtin:
         """A line for `pcmcp status`."""
         return None
 
+    def activity(self) -> str | None:
+        """What replaces that line while this gateway runs. It is asked for several times a second."""
+        return None
+
     async def aclose(self) -> None:
         pass
 
@@ -85,6 +89,9 @@ class Builtins:
         for builtin in self.loaded.values():
             await builtin.reload()
         return any(builtin.tools is not tools for builtin, tools in zip(self.loaded.values(), before, strict=True))
+
+    def activity(self) -> dict[str, str]:
+        return {origin: line for origin, builtin in self.loaded.items() if (line := builtin.activity())}
 
     async def aclose(self) -> None:
         for builtin in self.loaded.values():

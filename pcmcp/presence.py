@@ -30,6 +30,8 @@ class Report(Struct, frozen=True):
     """The origins of the children that it has started."""
     roll_call: int = 0
     """The last one that it has answered."""
+    activity: dict[str, str] = {}
+    """What its built-ins are doing, by origin."""
 
     @property
     def is_this_process(self) -> bool:

@@ -28,7 +28,7 @@ class Presentation:
 
     def tools(self, catalog: Catalog, requester: Requester) -> list[Json]:
         listed, finder = catalog.tools.listed, catalog.tools.routes.get(FIND)
-        if not self._pages_for(catalog):
+        if not self._page_size(catalog):
             listed = {name: entry for name, entry in listed.items() if entry.id != PAGE_TOOL}
         if finder is None:  # with no search, a tool that is not listed could not be found
             return [*(self._shown(name, entry, catalog) for name, entry in listed.items()), INVOKE_TOOL]
@@ -50,7 +50,7 @@ class Presentation:
                 requester.tell(eras.LIST_CHANGES["toolsListChanged"], {})
 
     def result(self, result: Result, tool: str, requester: Requester) -> Result:
-        size = self.config.page_size and self._pages_for(self._catalog_of(requester.caller))
+        size = self.config.page_size and self._page_size(self._catalog_of(requester.caller))
         if not size or tool in (PAGE_TOOL, f"uimcp:{FIND}") or eras.needs_input(result):
             return result
         return self.pages.first(result, requester.caller, size)
@@ -59,12 +59,12 @@ class Presentation:
         tool = entry.served if entry.name == name else entry.served | {"name": name}
         if entry.id == f"uimcp:{FIND}":
             return tool | {"description": tool["description"] + _servers(catalog)}
-        if self._pages_for(catalog) and "outputSchema" in tool:  # it promises a structured result, which a page is not
+        if self._page_size(catalog) and "outputSchema" in tool:  # it promises a structured result, which a page is not
             return {key: value for key, value in tool.items() if key != "outputSchema"}
         return tool
 
-    def _pages_for(self, catalog: Catalog) -> int | None:
-        return self.config.page_size if self.config.page_size and PAGE_TOOL in catalog.tools.routes else None
+    def _page_size(self, catalog: Catalog) -> int | None:
+        return self.config.page_size if PAGE_TOOL in catalog.tools.routes else None
 
     def _may_summon(self, requester: Requester) -> bool:
         # A list that differs by connection is forbidden in the modern era, and needs a session in the older one.

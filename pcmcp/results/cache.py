@@ -1,6 +1,7 @@
 """Answers a repeated read from memory. It sits after the gate, so a hit is checked and recorded like any call."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
 
@@ -13,6 +14,8 @@ from pcmcp.wire.jsonrpc import Result, encode, member
 
 _ENTRIES = 1000
 _BYTES = 64 * 1024 * 1024
+# Keys of `_meta` with which hosts label each call, such as `claudecode/toolUseId`. Any other may change the answer.
+_CALL_LABEL = re.compile(r"^trace(parent|state)$|(tool_?use|call|request)_?id$", re.IGNORECASE)
 
 
 class ResultCache:
@@ -34,7 +37,8 @@ class ResultCache:
         if not seconds or not call.params.keys().isdisjoint(("inputResponses", "requestState")):
             return await send()
 
-        asked = call.caller.name, era, call.resolved.id, call.resolved.via, call.arguments, eras.meta_of(call.params)
+        meta = {name: value for name, value in eras.meta_of(call.params).items() if not _CALL_LABEL.search(name)}
+        asked = call.caller.name, era, call.resolved.id, call.resolved.via, call.arguments, meta
         key = hashlib.sha256(msgspec.json.encode(asked, order="sorted")).digest(), self._writes[origin], self._version()
         if kept := self._results.get(key):
             call.cached = True

@@ -2,21 +2,24 @@
 
 import contextlib
 import json
+import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pcmcp.cli.command import Command, caller_option, config_option, json_option, workspace_option
-from pcmcp.cli.output import print_json, print_list, print_table
+from pcmcp.cli.output import print_json, print_list
 from pcmcp.errors import PcmcpError
 from pcmcp.runtime import Options, Runtime
-from pcmcp.text import harmless
+from pcmcp.text import counted, harmless
 from pcmcp.wire.jsonrpc import plain
 from pcmcp.wire.requester import Caller, Requester
 from pcmcp_uimcp.librarian import DEFAULT_LIMIT, MAX_LIMIT, Librarian
+from pcmcp_uimcp.optimizing import ENOUGH_TO_JUDGE
+from pcmcp_uimcp.search.finder import Progress
 from pcmcp_uimcp.tools import Uimcp
 
 
@@ -34,12 +37,13 @@ async def find(
     requester = Requester(Caller(caller))
     async with _opened(config, workspace) as (runtime, librarian):
         await _prepare(librarian, requester)
+
+        async def search(words: str) -> Any:
+            return await _call(runtime, requester, "tools_find", {"query": words, "limit": limit})
+
         if query == ("-",):
-            for line in sys.stdin.buffer:
-                args = {"query": line.decode("utf-8-sig", "replace"), "limit": limit}
-                click.echo(json.dumps((await _call(runtime, requester, "tools_find", args))["tools"]))
-            return
-        answer = await _call(runtime, requester, "tools_find", {"query": " ".join(query), "limit": limit})
+            return await _search_each_line(search)
+        answer = await search(" ".join(query))
     rows = (
         answer["tools"]
         if as_json
@@ -63,15 +67,48 @@ async def optimize(config: Path | None, caller: str, workspace: Path | None, as_
         report = await _call(runtime, Requester(Caller(caller)), "mcp_optimize", {})
     if as_json:
         return print_json(report)
-    for title, rows in report.items():
-        if isinstance(rows, list) and rows:
-            click.secho(f"\n{title.replace('_', ' ').capitalize()}", bold=True)
-            print_table(rows, list(rows[0]))
+    click.echo(
+        f"{counted(report['tools'], 'tool')} cost about {report['tokens']:,} tokens on every turn when all are listed. "
+        f"Uses are those of the caller {caller}."
+    )
+    _print_section("Servers", report["servers"], 0)
+    pairs = [
+        {"similarity": f"{pair['similarity']:.0%}", "tool": pair["tools"][0], "resembles": pair["tools"][1]}
+        for pair in report["duplicates"]
+    ]
+    _print_section("Near-duplicates", pairs, report["more_duplicates"])
+    _print_section("Suggested tiers", report["suggestions"], report["more_suggestions"])
+    if report["suggestions"]:
+        click.echo("\nTo follow one, add it under its server in the config, as in: tiers: {TOOL: TIER}")
+    if report["uses"] < ENOUGH_TO_JUDGE:
+        click.echo(f"\nUnused servers are pointed out after {ENOUGH_TO_JUDGE} calls. For a host's own, use --caller.")
+
+
+def _print_section(title: str, rows: list[dict[str, Any]], more: int) -> None:
+    click.secho(f"\n{title}", bold=True)
+    print_list(rows, list(rows[0]) if rows else (), as_json=False, if_empty="None.")
+    if more:
+        click.echo(f"… and {more:,} more")
+
+
+async def _search_each_line(search: Callable[[str], Awaitable[Any]]) -> None:
+    """A query that the gate refuses gets an empty array, so that the lines of output still match those of input."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's would wait for the next line
+    refused = 0
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        try:
+            tools = (await search(line.decode("utf-8-sig", "replace")))["tools"]
+        except PcmcpError as error:
+            click.echo(harmless(f"Line {number}: {error}", keep="\n"), err=True)
+            tools, refused = [], refused + 1
+        click.echo(json.dumps(tools))
+    if refused:
+        raise PcmcpError(f"{counted(refused, 'line')} could not be searched.")
 
 
 @contextlib.asynccontextmanager
 async def _opened(config: Path | None, workspace: Path | None) -> AsyncIterator[tuple[Runtime, Librarian]]:
-    async with Runtime.open(Options(config, workspace=workspace, only="uimcp", with_servers=True)) as runtime:
+    async with Runtime.open(Options(config, workspace=workspace, needed="uimcp")) as runtime:
         uimcp = runtime.builtins.loaded["uimcp"]
         assert isinstance(uimcp, Uimcp)
         yield runtime, uimcp.librarian
@@ -79,18 +116,27 @@ async def _opened(config: Path | None, workspace: Path | None) -> AsyncIterator[
 
 async def _prepare(librarian: Librarian, requester: Requester) -> None:
     with contextlib.ExitStack() as bars:
-        bar = None
+        bar, stage = None, ""
 
-        def progress(done: int, total: int) -> None:
-            nonlocal bar
-            if done < total and bar is None:
-                bar = bars.enter_context(click.progressbar(length=total, label="Preparing search", file=sys.stderr))
+        def show(progress: Progress) -> None:
+            nonlocal bar, stage
+            stage = progress.stage
+            if bar is None and progress.done < progress.total:
+                bar = bars.enter_context(
+                    click.progressbar(
+                        length=progress.total,
+                        label="Preparing search",
+                        item_show_func=lambda _: stage,
+                        show_eta=False,  # a download moves no bar, so it would spoil the estimate
+                        update_min_steps=0,
+                        file=sys.stderr,
+                    )
+                )
             if bar is not None:
-                bar.length = total
-                bar.update(done - bar.pos)
+                bar.update(progress.done - bar.pos)
 
-        await librarian.prepare(requester, progress)
-    if not librarian.status().endswith("ready"):
+        is_ready = await librarian.prepare(requester, show)
+    if not is_ready:
         click.echo(harmless(librarian.status()), err=True)
 
 

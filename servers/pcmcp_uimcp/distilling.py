@@ -47,7 +47,7 @@ _DETAILS = (
     _Detail(40, 0, depth=0),
 )
 # The best result is the one most often called, so the others lose this many levels before it loses one.
-_HEAD_START = 3
+_HEAD_START = 5
 
 
 def distil(schema: Schema) -> Schema:

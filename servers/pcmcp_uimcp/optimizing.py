@@ -1,9 +1,11 @@
 """What a catalog costs, where it repeats itself, and which tiers its use suggests. It changes nothing. No I/O."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from pcmcp.config.model import BUILTIN_ORIGINS
 from pcmcp.text import counted
 from pcmcp_uimcp.distilling import distil
 from pcmcp_uimcp.search.documents import Document
@@ -14,6 +16,8 @@ Json = dict[str, Any]
 
 MAX_LISTED = 25  # pairs of duplicates, and suggestions
 
+_TOTALS = ("tools", "tokens", "distilled_tokens", "uses")
+
 _NEAR_DUPLICATE = 0.66
 _RAREST_TERMS = 4  # by which a tool finds the others that it is compared with
 _MAX_COMPARED = 8  # for each of those terms
@@ -21,7 +25,8 @@ _MAX_COMPARED = 8  # for each of those terms
 _MAX_ALWAYS = 5
 _FREQUENT_USES = 10
 _FREQUENT_SHARE = 0.05
-_ENOUGH_TO_JUDGE = 100  # calls in all, before a tool's having none means anything
+ENOUGH_TO_JUDGE = 100  # calls in all, before a tool's having none means anything
+_DEPRECATED = re.compile(r"\bDEPRECATED\b|(?:^|[.\n]\s*)\W*(?:Deprecated[:.\])]|This tool is deprecated)")
 
 
 def report(documents: Sequence[Document], uses: Mapping[str, int], tiers: Mapping[str, str]) -> Json:
@@ -30,7 +35,7 @@ def report(documents: Sequence[Document], uses: Mapping[str, int], tiers: Mappin
     duplicates = sorted(_near_duplicates(documents), key=lambda pair: (-pair["similarity"], pair["tools"]))
     suggestions = list(_suggestions(documents, uses, tiers))
     return {
-        **{total: sum(server[total] for server in servers) for total in ("tools", "tokens", "distilled_tokens")},
+        **{total: sum(server[total] for server in servers) for total in _TOTALS},
         "servers": servers,
         "duplicates": duplicates[:MAX_LISTED],
         "more_duplicates": len(duplicates[MAX_LISTED:]),
@@ -80,15 +85,19 @@ def _suggestions(documents: Sequence[Document], uses: Mapping[str, int], tiers: 
     for tool, count in used.most_common(_MAX_ALWAYS):
         if count >= max(_FREQUENT_USES, calls * _FREQUENT_SHARE) and tiers.get(tool, "summoned") == "summoned":
             yield _suggestion(tool, "always", f"{count:,} of {calls:,} calls; listing it saves a search")
-    if calls < _ENOUGH_TO_JUDGE:
+    for document in documents:
+        if not used[document.id] and _DEPRECATED.search(document.description):
+            yield _suggestion(document.id, "archived", "its description says that it is deprecated")
+    if calls < ENOUGH_TO_JUDGE:
         return
     unused = f"unused in {counted(calls, 'call')}"
     for tool, count in used.items():
         if not count and tiers.get(tool) == "always":
             yield _suggestion(tool, "summoned", f"{unused}, yet listed on every turn")
     active = {document.origin for document in documents if used[document.id] or tiers.get(document.id) == "always"}
-    in_reach = (document.origin for document in documents if tiers.get(document.id) != "archived")
-    for origin, size in Counter(origin for origin in in_reach if origin not in active).most_common():
+    active.update(BUILTIN_ORIGINS)  # these are seldom needed, and archiving uimcp would end search itself
+    idle = (document.origin for document in documents if document.origin not in active)
+    for origin, size in Counter(idle).most_common():
         yield _suggestion(f"{origin}:*", "archived", f"{counted(size, 'tool')}, all {unused}")
 
 

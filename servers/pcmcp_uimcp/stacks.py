@@ -7,19 +7,20 @@ from pcmcp.catalog.entries import Entry
 from pcmcp.catalog.names import FIND
 from pcmcp.results.pages import PAGE_TOOL
 from pcmcp.wire.jsonrpc import Json
-from pcmcp_uimcp.search.finder import Document
+from pcmcp_uimcp.search.finder import Document, Finder
 
 
 class Stacks:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, finder: Finder) -> None:
         self.routes = catalog.tools.routes
         listed = {
             name: entry for name, entry in catalog.tools.listed.items() if entry.id not in (f"uimcp:{FIND}", PAGE_TOOL)
         }
-        self.documents = tuple(
+        documents = tuple(
             Document(entry.id, entry.origin, entry.name, entry.served, (name, entry.wanted))
             for name, entry in listed.items()
         )
+        self.documents = finder.recognised(documents)  # callers who see the same tools share an index
         self.always = [entry.id for entry in listed.values() if entry.tier == "always"]
         self.servers: dict[str, list[Entry]] = {}
         for entry in listed.values():

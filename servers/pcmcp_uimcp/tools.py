@@ -20,7 +20,8 @@ class Uimcp(Builtin):
     tools = (
         _tool(
             "tools_find",
-            "Search all tools by what you need done. A server's name, or no query, browses.",
+            "Search all tools by what you need done, then call one with pcmcp_read or pcmcp_invoke. "
+            "A server's name, or no query, browses.",
             {"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 1}},
         ),
         _tool(
@@ -55,6 +56,9 @@ class Uimcp(Builtin):
 
     def status(self) -> str:
         return self.librarian.status()
+
+    def activity(self) -> str | None:
+        return self._librarian.status() if self._librarian and self._librarian.has_needed_model else None
 
     async def aclose(self) -> None:
         if self._librarian:

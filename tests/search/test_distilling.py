@@ -162,6 +162,13 @@ def test_the_budget_holds_and_the_best_result_keeps_most(budget):
         assert shown["inputSchema"]["required"] == ["path"]
 
 
+def test_the_best_result_is_whole_before_the_others_describe_their_parameters():
+    tools = [wordy(f"a:tool{rank}") for rank in range(5)]
+    best, *others = fit(tools, 950)
+    assert best == tools[0]
+    assert all(tool["inputSchema"]["properties"].keys() == best["inputSchema"]["properties"].keys() for tool in others)
+
+
 def test_one_huge_result_leaves_room_for_the_rest():
     huge = result("a:huge", {"properties": {f"key{n}": {"type": "string"} for n in range(2000)}}, "很长" * 9000)
     fitted = fit([huge, wordy("a:small")], 700)

@@ -132,3 +132,11 @@ import sys, pcmcp_uimcp.search.finder, pcmcp_uimcp.optimizing
 print(sys.modules.keys() & {"numpy", "onnxruntime", "tokenizers", "huggingface_hub"})
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.anyio
+async def test_equal_catalogs_share_an_index(tmp_path):
+    finder = Finder(tmp_path, None)
+    await finder.prepare(CATALOG)
+    assert finder.recognised((*CATALOG[:1], *CATALOG[1:])) is CATALOG
+    assert finder.recognised(fewer := CATALOG[1:]) is fewer

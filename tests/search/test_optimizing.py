@@ -24,14 +24,32 @@ def test_the_same_tool_on_two_servers_is_a_duplicate_and_its_opposite_is_not():
 
 def test_tiers_follow_use():
     uses = {"files:read_file": 150, "files:write_file": 2, "web:fetch": 40, "gone:tool": 900}
-    tiers = {"web:fetch": "always", "chat:post_message": "always", "weather:forecast": "archived"}
+    tiers = {"web:fetch": "always", "chat:post_message": "always"}
     suggested = {item["tool"]: item["tier"] for item in report(CATALOG[:10], uses, tiers)["suggestions"]}
     assert suggested == {
         "files:read_file": "always",
         "chat:post_message": "summoned",
         "github:*": "archived",
         "gitlab:*": "archived",
+        "weather:*": "archived",
     }
+
+
+def test_built_ins_are_never_suggested_for_the_archive():
+    catalog = (CATALOG[0], document("uimcp:mcp_optimize", "Report."), document("vault:vault_list_grants", "List."))
+    suggestions = report(catalog, {CATALOG[0].id: 150}, {})["suggestions"]
+    assert [item["tier"] for item in suggestions] == ["always"]
+
+
+def test_an_unused_tool_that_calls_itself_deprecated_is_suggested_for_the_archive():
+    catalog = (
+        document("a:old", "Read a file. DEPRECATED: use read_text."),
+        document("a:older", "[Deprecated] Read."),
+        document("a:still_used", "Deprecated. Write."),
+        document("a:lint", "Find deprecated calls. Deprecated ones are listed first."),
+    )
+    suggestions = report(catalog, {"a:still_used": 1}, {})["suggestions"]
+    assert {item["tool"]: item["tier"] for item in suggestions} == {"a:old": "archived", "a:older": "archived"}
 
 
 def test_little_use_suggests_nothing():

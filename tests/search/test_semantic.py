@@ -80,8 +80,8 @@ async def test_search_is_lexical_at_once_and_semantic_when_ready(model_files, em
     assert (early.ids, early.semantic) == (["weather:forecast"], False)
     assert finder.state == "loading, so search is lexical for now"
 
-    await finder.prepare(CATALOG, lambda done, total: progress.append((done, total)))
-    assert (finder.state, progress[-1]) == ("ready", (len(CATALOG), len(CATALOG)))
+    assert await finder.prepare(CATALOG, progress.append)
+    assert (finder.state, progress[-1]) == ("ready", ("indexing", len(CATALOG), len(CATALOG)))
     found = await finder.find(CATALOG, PARAPHRASE, 1)
     assert (found.ids, found.semantic) == (["weather:forecast"], True)
     assert empty_hub == []

@@ -1,10 +1,12 @@
 import json
+import signal
+import subprocess
 
 import pytest
 from pcmcp_uimcp.familiarity import familiarity
 
 from pcmcp import Gateway
-from tests.support.site import text, tool
+from tests.support.site import PCMCP, eventually, refusal, text, tool
 
 pytestmark = pytest.mark.anyio
 
@@ -43,6 +45,33 @@ async def test_browsing(shelves):
             server = await find(gateway, spelling)
             assert ids(server) == [f"plant-room:gauge_{number}" for number in range(5)]
             assert server["others"] == [f"gauge_{number}" for number in range(5, 40)]
+
+
+async def test_a_server_that_shares_its_name_with_a_tool_is_browsed_after_that_tool(site):
+    servers = {
+        "fetch": site.echo(tool("head"), tool("fetch"), tool("post")),
+        "git": site.echo(tool("pull", description="Fetch and merge."), log="git"),
+    }
+    site.configure(servers, builtins=True, search_model="none")
+    async with Gateway() as gateway:
+        answer = await find(gateway, "fetch", limit=2)
+    assert (ids(answer), answer["others"]) == (["fetch:fetch", "fetch:head"], ["post"])
+
+
+async def test_a_wrong_name_points_to_the_search(shelves):
+    shelves()
+    async with Gateway() as gateway:
+        assert "tools_find" in refusal(await gateway.invoke("pcmcp_invoke", {"name": "zzz"}))["message"]
+
+
+async def test_status_says_why_a_running_gateway_has_no_model(site, shelves):
+    (broken := site.folder / "model").mkdir()
+    for name in ("model.onnx", "tokenizer.json"):
+        (broken / name).write_text("damaged")
+    shelves(search_model=str(broken))
+    async with site.connect() as client:
+        assert "by_words_only" in text(await client.call_tool("tools_find", {"query": "inbox"}))
+        await eventually(lambda: "Search by meaning: failed" in site.run("status").stdout)
 
 
 async def test_no_good_match_is_said(shelves):
@@ -109,4 +138,31 @@ def test_the_commands(site, shelves):
     costs = {row["server"]: row for row in site.json("optimize")["servers"]}
     assert costs["plant-room"]["tools"] == 40
     assert costs["plant-room"]["tokens"] > costs["mail"]["tokens"]
-    assert "plant-room" in site.run("optimize").stdout
+    printed = site.run("optimize").stdout
+    assert "plant-room" in printed
+    assert "Suggested tiers\nNone." in printed
+    assert "[" not in printed
+
+
+def test_find_sees_the_built_ins_that_an_agent_would(site, shelves):
+    shelves()
+    assert site.json("find", "list my grants")[0]["name"] == "vault:vault_list_grants"
+    shelves(builtins=False)
+    assert [found["name"] for found in site.json("find", "inbox grants")] == ["mail:search_mail"]
+
+
+def test_a_refused_line_does_not_end_the_others(site, shelves):
+    shelves()
+    done = site.run("find", "-", input=f"read {site.config}\nlist folders\n", ok=False)
+    refused, answered = map(json.loads, done.stdout.splitlines())
+    assert (refused, answered[0]["name"]) == ([], "mail:list_folders")
+    assert "Line 1: " in done.stderr
+
+
+def test_find_can_be_interrupted_while_it_waits_for_a_line(site):
+    site.configure({}, search_model="none")
+    with subprocess.Popen([*PCMCP, "find", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"anything\n")
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 1

@@ -24,6 +24,7 @@ async def test_a_large_catalog_is_three_tools_that_name_the_servers(site, shelve
         listed = {each.name: each for each in (await client.list_tools()).tools}
     assert set(listed) == COMPACT
     assert listed["tools_find"].description.endswith("Servers: mail, plant-room.")
+    assert all(name in listed["tools_find"].description for name in ("pcmcp_read", "pcmcp_invoke"))
     assert listed["tools_find"].annotations.read_only_hint
     assert listed["pcmcp_read"].annotations.read_only_hint
     assert not listed["pcmcp_invoke"].annotations.read_only_hint

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from pcmcp import Gateway
 from pcmcp.results.expiring import ExpiringMap
 from pcmcp.results.pages import Pages
-from pcmcp.wire.requester import Caller
+from pcmcp.runtime import Options, Runtime
+from pcmcp.wire.requester import Caller, Requester
 from tests.support.site import eventually, refusal, text
 
 pytestmark = pytest.mark.anyio
@@ -38,6 +39,24 @@ async def test_a_cached_read_is_still_gated_and_recorded_and_a_write_ends_it(sit
         assert refusal(await gateway.invoke("peek", {"a": 2}))["error"] == "kill_switch"
     records = site.json("audit", "list", "--tool", "mail:peek")
     assert [record.get("cached", False) for record in records] == [False, False, True, False]
+
+
+async def test_a_hosts_label_for_the_call_does_not_defeat_the_cache_but_other_meta_does(site, shelves):
+    shelves(mail={"cache": {"*": "1h"}})
+    async with site.connect() as client:
+        for label in "12":
+            await client.call_tool("peek", {}, meta={"claudecode/toolUseId": label, "traceparent": label})
+        assert len(site.received()) == 1
+        await client.call_tool("peek", {}, meta={"example/userId": "ann"})
+        assert len(site.received()) == 2
+
+
+async def test_one_caller_is_never_given_anothers_cached_result(site, shelves):
+    shelves(mail={"cache": {"*": "1h"}})
+    async with Runtime.open(Options()) as runtime:
+        for caller in ("ann", "bob", "ann"):
+            await runtime.service.serve("tools/call", {"name": "peek"}, Requester(Caller(caller)))
+    assert len(site.received()) == 2
 
 
 async def test_a_cached_result_expires(site, shelves):

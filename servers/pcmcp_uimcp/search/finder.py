@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from types import MappingProxyType
+from typing import NamedTuple
 
 from pcmcp.tasks import Tasks
 from pcmcp_uimcp.search.documents import Document
@@ -19,7 +20,7 @@ from pcmcp_uimcp.search.model import DEFAULT_MODEL, is_folder, on_disk
 from pcmcp_uimcp.search.query import Query
 from pcmcp_uimcp.search.ranking import Evidence, Found, rank
 
-__all__ = ["DEFAULT_MODEL", "Document", "Finder", "Found"]
+__all__ = ["DEFAULT_MODEL", "Document", "Finder", "Found", "Progress"]
 
 MAX_CATALOGS = 8
 RETRY_SECONDS = 120.0  # after which a model that failed is tried again: the network may be back
@@ -29,6 +30,12 @@ _BATCH = 24
 _REPLY_SECONDS = 1.0
 _EDIT_SECONDS = 0.15  # a catalog that has only gained a few tools is indexed again within this
 _PROGRESS_SECONDS = 0.1
+
+
+class Progress(NamedTuple):
+    stage: str  # downloading, loading or indexing
+    done: int
+    total: int
 
 
 @dataclass(eq=False)
@@ -65,6 +72,10 @@ class Finder:
         self._tasks = Tasks()
 
     @property
+    def has_needed_model(self) -> bool:
+        return self._link is not None
+
+    @property
     def state(self) -> str:
         """Of the model, for a person to read."""
         if self._model is None:
@@ -74,7 +85,7 @@ class Finder:
         if self._link.failure:
             return f"failed: {self._link.failure}; search is lexical"
         if not self._link.is_loaded:
-            return f"{'loading' if on_disk(self._model) else 'downloading'}, so search is lexical for now"
+            return f"{self._stage}, so search is lexical for now"
         for catalog in self._catalogs.values():
             if catalog.embedding and not catalog.is_embedded:
                 return f"indexing ({catalog.embedded:,} of {len(catalog.documents):,}), so search is lexical for now"
@@ -99,15 +110,20 @@ class Finder:
         evidence = Evidence(asked.text, catalog.lexical.named(asked), catalog.lexical.scores(asked), cosines)
         return rank(documents, evidence, familiarity, limit)
 
-    async def prepare(self, documents: Sequence[Document], progress: Callable[[int, int], None] | None = None) -> None:
-        """Waits until the model has read these, or has failed. `progress` is told how many are done, of how many."""
+    def recognised(self, documents: Sequence[Document]) -> Sequence[Document]:
+        """An equal sequence that is already indexed, if there is one; else these."""
+        return next((known.documents for known in self._catalogs.values() if known.documents == documents), documents)
+
+    async def prepare(self, documents: Sequence[Document], progress: Callable[[Progress], None] | None = None) -> bool:
+        """Waits until the model has read these. False if it is off or has failed."""
         catalog = await self._open(documents)
         while embedding := catalog.embedding:
             await asyncio.wait([embedding], timeout=_PROGRESS_SECONDS)
             if progress:
-                progress(catalog.embedded, len(documents))
+                progress(Progress(self._stage, catalog.embedded, len(documents)))
             if embedding.done():
                 break
+        return catalog.is_embedded
 
     async def aclose(self) -> None:
         link, self._link = self._link, None
@@ -115,6 +131,12 @@ class Finder:
         await self._tasks.close()
         if link:
             await link.aclose()
+
+    @property
+    def _stage(self) -> str:
+        if self._link and self._link.is_loaded:
+            return "indexing"
+        return "loading" if self._model and on_disk(self._model) else "downloading"
 
     async def _open(self, documents: Sequence[Document]) -> _Catalog:
         """Returns once the lexical index is whole, with the model's work under way."""
