@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,6 +21,9 @@ from pcmcp_uimcp.librarian import DEFAULT_LIMIT, MAX_LIMIT, Librarian
 from pcmcp_uimcp.optimizing import ENOUGH_TO_JUDGE
 from pcmcp_uimcp.search.finder import Progress
 from pcmcp_uimcp.tools import Uimcp
+
+if TYPE_CHECKING:
+    from click._termui_impl import ProgressBar
 
 
 @click.command(cls=Command)
@@ -116,7 +119,8 @@ async def _opened(config: Path | None, workspace: Path | None) -> AsyncIterator[
 
 async def _prepare(librarian: Librarian, requester: Requester) -> None:
     with contextlib.ExitStack() as bars:
-        bar, stage = None, ""
+        bar: ProgressBar[int] | None = None
+        stage = ""
 
         def show(progress: Progress) -> None:
             nonlocal bar, stage

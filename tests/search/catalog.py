@@ -34,5 +34,6 @@ CATALOG = (
     document("zh:tianqi", "查询指定城市的天气预报"),
     document("ja:yoyaku", "会議室を予約します"),
     document("ko:jumun", "주문을 취소합니다"),
+    document("ar:rihla", "البحث عن الرحلات الجوية"),
     document("hi:mausam", "मौसम की जानकारी"),
 )

@@ -37,6 +37,7 @@ def finder(tmp_path):
         ("会議室の予約", "ja:yoyaku"),
         ("주문 취소", "ko:jumun"),
         ("मौसम", "hi:mausam"),
+        ("رحلات جوية", "ar:rihla"),
         ("ｆｏｒｅｃａｓｔ", "weather:forecast"),
     ],
 )

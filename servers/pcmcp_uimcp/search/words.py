@@ -14,6 +14,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # whose vowel signs are not letters to `re`
 _WORD = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_INDIC}])+)")
 _CYRILLIC = re.compile("[\u0400-\u04ff]")
+_ARABIC_ARTICLE = re.compile("^(?:[وبكف]?ال|لل)(?=..)")  # written as part of its noun, as is a particle before it
 _STOP_WORDS = frozenset(
     """a about am an and any are as at be been but by can could did do does for from had has have he her his how i if
     in into is it its just me my of on or our please s she should so some t than that the their them then there these
@@ -49,7 +50,7 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
         if run:
             found += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
         elif word not in _STOP_WORDS:
-            found.append((_RUSSIAN if _CYRILLIC.match(word) else _ENGLISH).stemWord(word))
+            found.append((_RUSSIAN if _CYRILLIC.match(word) else _ENGLISH).stemWord(_ARABIC_ARTICLE.sub("", word)))
     return tuple(found)
 
 
