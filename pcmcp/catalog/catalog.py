@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pcmcp.catalog.entries import Entry, Shelf, by_name
 from pcmcp.catalog.names import Namespace, merge
 from pcmcp.catalog.resources import ResourceMap
+from pcmcp.catalog.schemas import host_safe_prompt
 from pcmcp.wire.jsonrpc import Json
 
 _CANDIDATES = 5
@@ -44,7 +45,7 @@ class Catalog:
     @cached_property
     def prompts(self) -> Namespace[Prompt]:
         claims = [
-            Prompt(origin, name, name, prompt)
+            Prompt(origin, name, name, host_safe_prompt(prompt))
             for origin, offer in self.offers.items()
             for name, prompt in by_name(offer.prompts).items()
         ]

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+from pcmcp.catalog.schemas import host_safe_resource
 from pcmcp.wire.jsonrpc import Json
 
 _SCHEME = "pcmcp://"
@@ -58,7 +59,7 @@ def _merged(lists: Mapping[str, Iterable[Any]], key: str, owners: dict[str, str]
             # A gateway among the children qualifies URIs too, by origins that mean something else here.
             is_own = not uri.startswith(_SCHEME) and owners.setdefault(uri, origin) == origin
             name = item["name"] if isinstance(item.get("name"), str) else uri
-            merged.append(item | {key: uri if is_own else qualified(origin, uri), "name": name})
+            merged.append(host_safe_resource(item) | {key: uri if is_own else qualified(origin, uri), "name": name})
     return merged
 
 

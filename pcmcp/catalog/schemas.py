@@ -1,4 +1,4 @@
-"""Repairs a tool's definition for hosts, many of which reject a whole list over one odd tool."""
+"""Repairs definitions for hosts, many of which reject a whole list over one odd tool, prompt or resource."""
 
 import json
 import re
@@ -21,10 +21,15 @@ def _is_strings(value: object) -> bool:
 
 
 # What the official clients demand of each optional field. The TypeScript one takes no null.
-_TOOL: Rules = {
-    **dict.fromkeys(("title", "description"), _is(str)),
-    **dict.fromkeys(("annotations", "execution", "outputSchema", "_meta"), _is(dict)),
-    "icons": _is(list),
+_DESCRIBED: Rules = {"title": _is(str), "description": _is(str), "icons": _is(list), "_meta": _is(dict)}
+_TOOL: Rules = {**_DESCRIBED, **dict.fromkeys(("annotations", "execution", "outputSchema"), _is(dict))}
+_PROMPT: Rules = {**_DESCRIBED, "arguments": _is(list)}
+_PROMPT_ARGUMENT: Rules = {**_DESCRIBED, "required": _is(bool)}
+_RESOURCE: Rules = {**_DESCRIBED, "mimeType": _is(str), "size": _is(int), "annotations": _is(dict)}
+_RESOURCE_ANNOTATIONS: Rules = {
+    "audience": lambda value: isinstance(value, list) and all(role in ("user", "assistant") for role in value),
+    "priority": lambda value: type(value) in (int, float) and 0 <= value <= 1,
+    "lastModified": _is(str),
 }
 _SECTIONS: Mapping[str, Rules] = {
     "annotations": {
@@ -70,13 +75,25 @@ def host_safe(tool: object) -> dict[str, Any]:
     return tool if msgspec.json.encode(repaired) == before else repaired
 
 
+def host_safe_prompt(original: dict[str, Any]) -> dict[str, Any]:
+    prompt = _described(original, _PROMPT)
+    if "arguments" in prompt:
+        prompt["arguments"] = _each_with("name", prompt["arguments"], _PROMPT_ARGUMENT)
+    return prompt
+
+
+def host_safe_resource(original: dict[str, Any]) -> dict[str, Any]:
+    """Or a resource template."""
+    resource = _described(original, _RESOURCE)
+    if "annotations" in resource:
+        resource["annotations"] = _conforming(resource["annotations"], _RESOURCE_ANNOTATIONS)
+    return resource
+
+
 def _repair(original: dict[str, Any]) -> dict[str, Any]:
-    tool = _conforming(original, _TOOL)
+    tool = _described(original, _TOOL)
     for section in _SECTIONS.keys() & tool.keys():
         tool[section] = _conforming(tool[section], _SECTIONS[section])
-    if "icons" in tool:
-        icons = (icon for icon in tool["icons"] if isinstance(icon, dict) and isinstance(icon.get("src"), str))
-        tool["icons"] = [_conforming(icon, _ICON) for icon in icons]
 
     tool["inputSchema"], constraints = _input_schema(tool.get("inputSchema"))
     if constraints:
@@ -87,6 +104,17 @@ def _repair(original: dict[str, Any]) -> dict[str, Any]:
         if tool["outputSchema"] is None:
             del tool["outputSchema"]
     return tool
+
+
+def _described(original: dict[str, Any], rules: Rules) -> dict[str, Any]:
+    item = _conforming(original, rules)
+    if "icons" in item:
+        item["icons"] = _each_with("src", item["icons"], _ICON)
+    return item
+
+
+def _each_with(key: str, items: list[Any], rules: Rules) -> list[dict[str, Any]]:
+    return [_conforming(item, rules) for item in items if isinstance(item, dict) and isinstance(item.get(key), str)]
 
 
 def _conforming(members: dict[str, Any], rules: Rules) -> dict[str, Any]:
