@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
+from pcmcp import limits
 from pcmcp.catalog.catalog import Catalog, Offer
 from pcmcp.catalog.entries import Entry, Shelf, shelve
 from pcmcp.catalog.names import FIND, Collision, origin_named
@@ -92,11 +93,18 @@ class Directory:
             child = self._roster.children[origin] if origin else None
             if child and not child.is_ready(era) and child not in started:
                 started.add(child)
-                await child.start(era)
+                await self._start(child, era)
             elif child and entry:
                 return child, entry
             else:
                 raise self._not_found(name, caller)
+
+    async def _start(self, child: Child, era: Era) -> None:
+        try:
+            await asyncio.wait_for(child.start(era), max(child.policy.timeout, limits.LEAST_START_SECONDS))
+        except TimeoutError:
+            advice = f"Call it again soon. The person can run: {self._roster.status_command('--refresh')}"
+            raise Refusal("child_unavailable", f"{child.origin} is still starting, so nothing ran. {advice}") from None
 
     async def routes_to(self, uri: str, requester: Requester) -> list[Route]:
         """The children that may have a resource, likeliest first."""

@@ -14,5 +14,6 @@ UNREAD_BYTES = 4 * 1024 * 1024
 
 FIRST_LIST_SECONDS = 20.0
 START_SECONDS = 60.0
+LEAST_START_SECONDS = 10.0  # that a call waits for, however short its child's `timeout`
 SIGN_OF_LIFE_SECONDS = 3.0
 INPUT_SECONDS = 600.0

@@ -239,7 +239,9 @@ class SupervisedChild(Child):
             connection = self._connections.get(self._spoken(self._last_user.era if self._last_user else self.last_era))
             if (connection := connection or next(iter(self._connections.values()), None)) and self.listing:
                 with contextlib.suppress(Broken):
-                    await self._adopt(await fetch_lists(connection, names, self.listing, self.listing), announced)
+                    listing = await fetch_lists(connection, names, self.listing, self.listing)
+                    if announced or listing != self.listing:  # hosts poll, and adopting rebuilds every catalog
+                        await self._adopt(listing, announced)
 
     async def _adopt(self, listing: Listing, announced: str | None = None) -> None:
         before, self.listing = self.listing, listing

@@ -181,6 +181,14 @@ async def test_a_child_that_was_silent_is_not_probed_again(site, child, monkeypa
         assert answer(host.ask("tools/call", name="child:work", _meta=MODERN)["result"])["calls"] == 1
 
 
+def test_a_host_that_polls_an_unchanged_list_keeps_its_cached_reads(site, child):
+    site.configure({"child": child.config(cache={"work": "1h"})})
+    with RawHost(site) as host:
+        first = answer(host.call("work"))
+        host.ask("prompts/list")
+        assert answer(host.call("work")) == first
+
+
 def test_a_busy_child_does_not_hold_up_a_list(site, child):
     with RawHost(site) as host:
         host.send("tools/call", name="work", arguments={"sleep": 60})
@@ -253,6 +261,17 @@ async def test_a_hung_child_is_replaced_for_the_next_call(site, child, monkeypat
         assert answer(await gateway.invoke("work"))["calls"] == 1
         assert [is_alive(pid) for pid in child.events("start")] == [False, True]
     assert len(child.events("call")) == 2
+
+
+async def test_a_call_gives_up_on_a_slow_start_which_carries_on(site, child, monkeypatch):
+    monkeypatch.setattr(limits, "LEAST_START_SECONDS", 0.1)
+    site.configure({"child": child.config(timeout=0.5)})
+    child.plan(delay=0.9)
+    async with Gateway() as gateway:
+        assert "still starting" in refusal(await gateway.invoke("child:work"))["message"]
+        await gateway.tools()
+        assert answer(await gateway.invoke("child:work"))["calls"] == 1
+    assert len(child.events("start")) == 1
 
 
 async def test_a_child_that_was_only_busy_keeps_its_state(site, child):
