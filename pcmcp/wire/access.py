@@ -24,10 +24,7 @@ class Access:
         if not self._is_our_name(_host_name(host)):
             raise Rejected(403, "This Host is not allowed. Start the gateway with --allow-host NAME to serve it.")
         # Any page may send a request here, even one from another port of this machine. Only our own origin passes.
-        if "origin" in headers and headers["origin"].lower() not in (
-            f"http://{host}".lower(),
-            f"https://{host}".lower(),
-        ):
+        if "origin" in headers and not _is_own_origin(headers["origin"].lower(), host.lower()):
             raise Rejected(403, "Requests from other web origins are not allowed.")
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if not scheme and self.anonymous:
@@ -48,6 +45,14 @@ class Access:
 
 def is_loopback(host: str) -> bool:
     return host == "localhost" or bool((address := _address(host)) and address.is_loopback)
+
+
+def _is_own_origin(origin: str, host: str) -> bool:
+    scheme, _, site = origin.partition("://")
+    if scheme not in ("http", "https"):
+        return False
+    both_local = {_host_name(site), _host_name(host)} == {"localhost", "127.0.0.1"}
+    return site == host or (both_local and site.partition(":")[2] == host.partition(":")[2])
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -50,10 +50,14 @@ def check_envelope(meta: Json) -> None:
     if not isinstance(version, str) or not isinstance(meta.get(CAPABILITIES), dict):
         raise RpcError(jsonrpc.INVALID_PARAMS, f"`_meta` needs `{VERSION}` (text) and `{CAPABILITIES}` (an object).")
     if version != MODERN_VERSION:
-        data = {"supported": [MODERN_VERSION], "requested": version}
-        raise RpcError(jsonrpc.UNSUPPORTED_VERSION, "Unsupported protocol version", data=data)
+        raise unsupported(version, [MODERN_VERSION])
     if LOG_LEVEL in meta:
         check_log_level(meta[LOG_LEVEL])
+
+
+def unsupported(version: str | None, supported: list[str]) -> RpcError:
+    data = {"supported": supported, "requested": version}
+    return RpcError(jsonrpc.UNSUPPORTED_VERSION, "Unsupported protocol version", data=data)
 
 
 def check_log_level(level: Any) -> str:

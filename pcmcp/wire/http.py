@@ -76,6 +76,9 @@ class HttpApp:
         if isinstance(message, Message) and (enveloped or version not in (None, *eras.LEGACY_VERSIONS)):
             if message.method == "initialize" and not enveloped:
                 return await self._initialize(request, caller, message)
+            if not enveloped and version != eras.MODERN_VERSION:
+                supported = [eras.MODERN_VERSION, *eras.LEGACY_VERSIONS]
+                raise Rejected(400, eras.unsupported(version, supported), None if message.id is UNSET else message.id)
             return await self._post_modern(request, caller, message)
         if isinstance(message, Malformed):
             if message.is_response:  # whoever awaits it must not wait for ever

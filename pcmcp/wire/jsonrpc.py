@@ -42,7 +42,8 @@ class Message(Struct):
     def failure(self) -> RpcError:
         members = dict(self.error or {})
         code, text = members.pop("code", None), members.pop("message", None)
-        return RpcError(code if type(code) is int else INTERNAL_ERROR, str(text or "Unknown error"), **members)
+        message = "Unknown error" if text is None else str(text)
+        return RpcError(code if type(code) is int else INTERNAL_ERROR, message, **members)
 
 
 class Malformed(Struct):

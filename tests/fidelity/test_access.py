@@ -71,9 +71,10 @@ def test_only_the_gateways_own_names_are_served(served):
 
 def test_other_web_origins_are_refused(served):
     for url, headers in ((served.url, served.token), (served.anonymous_url, {})):
-        for origin in ("https://other.test", "http://127.0.0.1:1", "null"):
+        for origin in ("https://other.test", "http://127.0.0.1:1", "http://localhost", "null"):
             assert served.knock(url, headers | {"origin": origin}).status == 403, origin
-        assert served.knock(url, headers | {"origin": f"http://{urlsplit(url).netloc}"}).status == 200
+        for name in ("127.0.0.1", "localhost"):
+            assert served.knock(url, headers | {"origin": f"http://{name}:{urlsplit(url).port}"}).status == 200
 
 
 def test_a_form_post_is_refused(served):
@@ -105,8 +106,10 @@ def test_anonymous_is_for_loopback_only(rig, option):
     assert "only on a loopback address" in done.stderr
 
 
-def test_an_ended_session_is_told_to_start_again(rig):
+def test_an_unknown_revision_and_an_ended_session_are_each_explained(rig):
     host = rig.gateway({}).host("legacy", "http").greet()
+    refused = fetch("POST", host.url, host.headers | {"mcp-protocol-version": "1999-01-01"}, PING)
+    assert (refused.status, json.loads(refused.body)["error"]["data"]["requested"]) == (400, "1999-01-01")
     assert fetch("DELETE", host.url, host.headers).status == 200
     assert fetch("POST", host.url, host.headers, PING).status == 404
     assert fetch("POST", host.url, {}, PING).status == 400

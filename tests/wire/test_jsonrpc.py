@@ -29,6 +29,11 @@ def test_any_bytes_give_something_that_can_be_answered_on_one_line(message, at, 
             json.loads(mended.decode())
 
 
+def test_an_error_with_an_empty_message_is_unchanged():
+    error = {"code": 5, "message": "", "data": 1}
+    assert jsonrpc.decode(json.dumps({"jsonrpc": "2.0", "id": 1, "error": error}).encode()).failure().body() == error
+
+
 def test_a_result_is_relayed_as_it_was_written():
     result = b'{"n":1.10,"big":1e999,"unknown":{"b": 1, "a":"\\u00e9"}}'
     message = jsonrpc.decode(b'{"jsonrpc":"2.0","id":1,"result":%s}' % result)
