@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -35,7 +36,6 @@ class InlineChild(Child):
 
     @classmethod
     def described_by(cls, descriptor: ChildDescriptor, surroundings: Surroundings) -> "InlineChild":
-
         def invoke(name: str, arguments: Json, _: Requester) -> Awaitable[Mapping[str, Any] | str]:
             return descriptor.invoker(name, arguments)
 
@@ -44,9 +44,11 @@ class InlineChild(Child):
             policy = msgspec.convert({key: getattr(descriptor, key) for key in keys}, Policy)
             if not all(isinstance(tool, Mapping) and tool.get("name") for tool in descriptor.tools):
                 raise ValueError("each of its `tools` must be a mapping with a `name`")
-            return cls(descriptor.origin, policy, Manifest(), descriptor.tools, invoke, surroundings)
+            child = cls(descriptor.origin, policy, Manifest(), descriptor.tools, invoke, surroundings)
         except (msgspec.ValidationError, TypeError, ValueError) as error:
             raise PcmcpError(f"The descriptor of {descriptor.origin!r} is invalid: {error}.") from error
+        child.folders = [Path()]  # its relative paths start wherever this process is at the time
+        return child
 
     async def request(self, method: str, params: Json, requester: Requester) -> Result:
         if method != "tools/call":
@@ -60,7 +62,8 @@ class InlineChild(Child):
             raise
         except Exception as error:  # noqa: BLE001  a child's fault is its own error result, as it is for any server
             if deadline.expired():
-                raise Refusal("timeout", f"{self.origin} gave no answer in {self.policy.timeout:g} s.") from None
+                silence = f"{self.origin} gave no answer in {self.policy.timeout:g} s."
+                raise Refusal("timeout", f"{silence} The call may or may not have taken effect.") from None
             data = jsonrpc.encode({**text_result(ascii(error)), "isError": True})
         return msgspec.json.decode(self._surroundings.scrub_json(data), type=dict[str, msgspec.Raw])
 

@@ -4,8 +4,10 @@ The other three are built into the path: `Gate.admit` commits a record before an
 `wire.access` checks Host and Origin before any route, and `gate.taint` marks a caller after injected text.
 """
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pcmcp.catalog.labels import commitment
@@ -14,6 +16,7 @@ from pcmcp.gate.call import Call
 from pcmcp.gate.detect.arguments import Arguments, words_of
 from pcmcp.gate.detect.credentials import credential_in
 from pcmcp.gate.detect.git import force_push_in
+from pcmcp.gate.detect.mentions import WORKING_FOLDER_KEYS
 from pcmcp.gate.detect.own_files import OwnFiles
 from pcmcp.gate.detect.personal import personal_data_in
 from pcmcp.home import Home
@@ -22,7 +25,9 @@ from pcmcp.vault.scrub import PLACEHOLDER, placeholder
 from pcmcp.vault.secrets import Unsealed
 
 _TAKES_TREES = frozenset({"move", "mv", "copy", "cp", "rename", "archive", "zip", "tar", "compress", "upload", "sync"})
-_NAMES_A_REPOSITORY = frozenset({"git", "branch", "tag", "commit", "stash"})  # whose folder it leaves in place
+# Destructive, but not to a folder: a repository stays in place, and so does what is sent.
+_SPARES_FOLDERS = frozenset({"git", "branch", "tag", "commit", "stash", "send", "submit"})
+_SEARCHES = frozenset({"search", "find", "grep", "glob", "list", "ls", "tree"})
 _ENCODED_PLACEHOLDER = ("JHtzZWNyZXQ6", "R7c2VjcmV0O", "ke3NlY3JldD")  # `${secret:` in base64, at each alignment
 
 
@@ -71,12 +76,22 @@ def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
 def _touches_own_files(seen: Evidence) -> str | None:
     target = seen.call.resolved
     words = words_of(target.name)
-    moves = not _TAKES_TREES.isdisjoint(words) or (
-        target.effect == "destructive" and _NAMES_A_REPOSITORY.isdisjoint(words)
-    )
-    if seen.own_files.touched_by(seen.arguments, target.folders, modifies=target.effect != "read", moves=moves):
+    modifies = target.effect != "read"
+    moves = not _TAKES_TREES.isdisjoint(words) or (target.effect == "destructive" and _SPARES_FOLDERS.isdisjoint(words))
+    searches = not (modifies or moves or _SEARCHES.isdisjoint(words))
+    if seen.own_files.touched_by(seen.arguments, _bases(seen.call), modifies=modifies, moves=moves, searches=searches):
         return "No call may read or change PCMCP's own home, config or key. Ask the person to do it themselves."
     return None
+
+
+def _bases(call: Call) -> Sequence[Path]:
+    """Where relative paths start. A `cwd` that the tool does not declare may be a decoy, which it would ignore."""
+    for name in WORKING_FOLDER_KEYS.intersection(call.arguments):
+        match call.resolved.definition, call.arguments[name]:
+            case {"inputSchema": {"properties": dict(declared)}}, str(folder):
+                if name in declared and Path(folder).is_absolute() and os.path.isdir(folder):  # noqa: PTH112  Path raises
+                    return [Path(folder)]
+    return call.resolved.folders
 
 
 def _carries_a_credential(seen: Evidence) -> str | None:

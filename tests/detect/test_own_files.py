@@ -28,9 +28,9 @@ def touches(tmp_path, monkeypatch):
     monkeypatch.delenv("PCMCP_HOME", raising=False)
     own_files = OwnFiles([home, config])
 
-    def touches(values, *, base="work", modifies=False, moves=False):
+    def touches(values, *, base="work", modifies=False, moves=False, searches=False):
         args = Arguments(json.loads(json.dumps(values).replace("@", str(tmp_path))))
-        return own_files.touched_by(args, [tmp_path / base], modifies=modifies, moves=moves)
+        return own_files.touched_by(args, [tmp_path / base], modifies=modifies, moves=moves, searches=searches)
 
     return touches
 
@@ -124,6 +124,39 @@ def test_words_are_not_paths_just_because_the_base_is_protected(touches):
 def test_a_star_in_code_or_a_quoted_query_is_no_glob(touches):
     assert not touches({"code": "a * b", "command": "sqlite3 db 'SELECT * FROM t'"}, base="My Café")
     assert touches({"command": "cat *"}, base="My Café")
+
+
+@pytest.mark.parametrize(
+    ("values", "is_touched"),
+    [
+        ({"path": ".gitignore", "content": "config.yaml\n"}, False),
+        ({"content": "**/*.yaml\n"}, False),
+        ({"content": "/**/"}, False),
+        ({"repo_path": ".", "message": "config.yaml"}, False),
+        ({"command": 'git add . && git commit -am "Tidy config.yaml"'}, False),
+        ({"path": ".", "excludePatterns": ["**/*.yaml", "config.yaml"]}, False),
+        ({"output": "out.pdf", "markdown": "~/data/pcmcp/key"}, True),
+        ({"command": 'git commit -m "$(cat config.yaml)"'}, True),
+        ({"command": "git commit -m 'Tidy' config.yaml"}, True),
+        ({"ignore_file": "config.yaml"}, True),
+        ({"repo_path": ".", "revision": "HEAD:config.yaml"}, True),
+    ],
+    ids=ascii,
+)
+def test_writing_about_the_config_is_not_touching_it(touches, values, is_touched):
+    assert touches(values, base="My Café", modifies=True) == is_touched
+
+
+def test_a_search_may_filter_a_folder_above_but_not_aim_inside(touches):
+    assert not touches({"path": "@", "pattern": "**/*"}, searches=True)
+    assert touches({"path": "@", "pattern": "data/pcmcp/*"}, searches=True)
+    assert touches({"path": "@/data/pcmcp", "pattern": "*"}, searches=True)
+
+
+def test_a_word_is_no_folder_just_because_a_server_starts_at_the_root(touches, tmp_path):
+    top = tmp_path.parts[1]
+    assert not touches({"channel": top}, base="/", moves=True)
+    assert touches({"path": top}, base="/", moves=True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")

@@ -1,6 +1,7 @@
 """The nine invariants, each met with every toggle loosened and every grant made."""
 
 import base64
+import contextlib
 import json
 import os
 
@@ -233,6 +234,27 @@ async def test_no_call_reaches_pcmcps_own_files(site, app):
             assert await outcome(gateway, name, args) == "denied", args
         assert await outcome(gateway, "get", {"path": f"{home}-notes/key"}) == "ok"
     assert site.json("approvals") == []
+
+
+async def test_everyday_calls_beside_pcmcps_own_files_are_not_denied(site):
+    await loosen_everything()
+    project, notes = site.folder / "project", site.folder / "notes"
+    for folder in (project, notes):
+        folder.mkdir()
+    (config := project / "pcmcp.yaml").write_text("mcpServers: {}")
+    run = tool("run", inputSchema={"type": "object", "properties": {"cwd": {}}})
+    app = App(run, tool("add"), tool("send"), tool("search_files", "read"), tool("read_files", "read"))
+    with contextlib.chdir(project):
+        async with Gateway(config, children=app.children) as gateway:
+            for expected, name, args in (
+                ("ok", "search_files", {"path": str(project), "pattern": "**/*.yaml"}),
+                ("denied", "read_files", {"path": str(project), "pattern": "**/*.yaml"}),
+                ("ok", "run", {"command": "rm *", "cwd": str(notes)}),
+                ("denied", "run", {"command": "rm *", "cwd": str(project)}),
+                ("denied", "add", {"command": "rm *", "cwd": str(notes)}),
+                ("ok", "send", {"path": "/"}),
+            ):
+                assert await outcome(gateway, name, args) == expected, (name, args)
 
 
 async def test_the_key_is_scrubbed_from_a_result_that_found_it_some_other_way(site):

@@ -33,7 +33,7 @@ class _Format:
 
 _EXAMPLE = re.compile(
     r"(?i:example|placeholder|redacted|change_?me|dummy|x{6})|your|YOUR|0{12}|\*{3}|^[$<{%\[]|^(?i:x+)$"
-    r"|^(?i:(?:my|the|some|db)?[_-]?(?:pass|passwd|password|pwd?|secret|token)|bar|test|postgres|guest)$"
+    r"|^(?i:(?:my|the|some|db)?[_-]?(?:pass|passwd|password|pwd?|secret|token)|bar|test|postgres|guest|root|admin)$"
 )
 _TELLING_LENGTH = 80  # further into a long key, any short word turns up by chance
 _NOT_JUST_WORDS = r"(?=[\w.~+/-]{0,64}?(?:\d|[a-z][A-Z]{2}|[A-Za-z]{24}))"

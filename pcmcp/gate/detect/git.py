@@ -18,6 +18,7 @@ _ONLY_QUOTE = frozenset({"#", "echo", "printf", "grep", "rg", "sed", "man", "gh"
 _SUBSTITUTION = re.compile(r"\$\(([^()]*+)\)")
 _LIST_PUNCTUATION = re.compile(r"[\[\],]")  # without it, `run(["git", "push"])` reads as a command
 _DEEPEST_SCRIPT = 4
+_SEARCH_KEYS = frozenset({"query", "q", "search", "pattern"})
 
 _BRANCH_WORDS = frozenset({"branch", "branches", "ref", "refs", "refspec", "refspecs"})
 _GIT_WORDS = _BRANCH_WORDS | {"git", "github", "gitlab", "gitea", "bitbucket", "remote", "repo", "repository"}
@@ -43,7 +44,7 @@ def _command_lines(args: Arguments, *, is_git_tool: bool) -> Iterator[bool]:
         words = shell.argv(items)
         yield role_of(path) is not Role.PROSE and (_runs_push(words, 0) or (implied and _git_forces(words)))
     for path, text in args.strings:
-        if "push" not in text:
+        if "push" not in text or path[-1] in _SEARCH_KEYS:
             continue
         role = role_of(path)
         if role is Role.CODE:

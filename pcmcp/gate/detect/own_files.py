@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pcmcp.gate.detect.arguments import Arguments, Role, role_of
-from pcmcp.gate.detect.mentions import Mention, is_content, mentions
+from pcmcp.gate.detect.mentions import Mention, is_content, mentions, naming_strings
 from pcmcp.gate.detect.protected import Protected, follow
 from pcmcp.gate.detect.spellings import spellings
 
@@ -30,21 +30,25 @@ class OwnFiles:
         defaults.update(("PCMCP_HOME", str(folder)) for folder in self._protected.folders[:1])
         self._variables = ChainMap(os.environ, defaults)
 
-    def touched_by(self, args: Arguments, bases: Sequence[Path], *, modifies: bool, moves: bool) -> bool:
+    def touched_by(
+        self, args: Arguments, bases: Sequence[Path], *, modifies: bool, moves: bool, searches: bool = False
+    ) -> bool:
         """Whether any argument reaches a protected path, reading relative ones from each of `bases`.
 
         A folder above a protected path counts when the call takes whole trees: when it `moves` (or copies, deletes or
         archives), when it `modifies` with `recursive` set, or when it runs a program like `rm` on that folder.
+        It does not when the call only `searches` it, whatever the filter.
         """
         if _are_only_words(args, bases):
             return False
-        for path, text in args.strings:
+        strings = naming_strings(args, searches=searches)
+        for path, text in strings:
             if ("/" in text or "\\" in text) and not is_content(path, text) and self._protected.is_written_in(text):
                 return True
         moves = moves or (modifies and any(members.get("recursive") for members in args.objects))
         paths = [
             (spelling, mention)
-            for mention in dict.fromkeys(mentions(args, moves=moves))
+            for mention in dict.fromkeys(mentions(args, strings, moves=moves))
             for spelling in spellings(mention.text, self._variables)
         ]
         return _Search(self._protected, bases).reaches_any(paths)
@@ -70,6 +74,8 @@ class _Search:
             for path, mention in relative:
                 if mention.text in route or not (mention.is_path or _leads_somewhere(folder, path)):
                     continue
+                if folder == os.sep and not (route or mention.is_path or "/" in path):
+                    continue  # hosts start servers in /, where a channel named `home` would be a folder above ours
                 if self._reaches(os.path.join(folder, path), mention, route):
                     return True
         return False
