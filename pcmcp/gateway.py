@@ -63,7 +63,11 @@ class Gateway:
     async def _serve(self, method: str, params: jsonrpc.Json) -> jsonrpc.Result:
         if self._runtime is None:
             raise PcmcpError("This Gateway is not open. Use it as `async with Gateway() as gateway:`.")
-        return await self._runtime.service.serve(method, params, Requester(self._caller))
+        store = self._runtime.vault.store
+        result = await self._runtime.service.serve(method, params, Requester(self._caller))
+        with contextlib.suppress(PcmcpError):  # the program may now block the loop, and with it the outcome's timer
+            await store.flush()
+        return result
 
 
 def _as_sent(call: jsonrpc.Json) -> Any:

@@ -38,14 +38,20 @@ class Operator:
             if not self._password_stdin:
                 click.echo(question, err=True)
             return await self.check_password()
-        if not is_at_terminal():
+        await self.check_standing()
+        if read_line(f"{question} [y/N] ").text.strip().lower() not in ("y", "yes"):
+            raise PcmcpError("Nothing was changed.")
+        return None
+
+    async def check_standing(self) -> None:
+        """Asks nothing, but fails for whoever could not have confirmed, even where there is nothing to confirm."""
+        if self._password_stdin:
+            await self.check_password()
+        elif not is_at_terminal():
             raise PcmcpError(
                 "This confers authority, so a person must run it in a terminal of their own. For scripts, set an "
                 "operator password with `pcmcp password set`, and pass it with --password-stdin."
             )
-        if read_line(f"{question} [y/N] ").text.strip().lower() not in ("y", "yes"):
-            raise PcmcpError("Nothing was changed.")
-        return None
 
     async def check_password(self) -> None:
         if not self._password_stdin and not has_terminal():

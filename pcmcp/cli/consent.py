@@ -66,12 +66,14 @@ async def deny(approval_id: str) -> None:
 async def clear(caller: str, password_stdin: bool) -> None:
     """Trust a caller again after it has read injected instructions."""
     async with open_vault() as vault:
+        operator = Operator(vault, password_stdin)
         if not (cause := await vault.store.read(lambda db: taint.taint_of(db, caller))):
+            await operator.check_standing()
             return click.echo(f"{caller} is not under suspicion.")
         question = (
             f"{caller} needs approvals, since {cause}. Clear it once it has started a new conversation. Clear it?"
         )
-        await Operator(vault, password_stdin).confirm(question)
+        await operator.confirm(question)
         await vault.store.write(lambda db: taint.clear(db, vault.chain, caller))
     return click.echo(f"Cleared {caller}.")
 

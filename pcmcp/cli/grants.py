@@ -1,13 +1,14 @@
 """`pcmcp grant`, `grants` and `revoke`."""
 
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from pcmcp.cli.authority import Operator, password_option
 from pcmcp.cli.command import NAME, NAME_AND_GLOB, TOOL_GLOB, Command, Parsed, by_name, json_option, open_vault
 from pcmcp.cli.output import print_json, print_list
-from pcmcp.config.model import GrantTerms, Rate, Scope
+from pcmcp.config.model import Effect, GrantTerms, Rate, Scope
 from pcmcp.config.units import parse_duration, parse_rate, parse_size
 from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE, loosened
 from pcmcp.text import harmless
@@ -21,7 +22,7 @@ from pcmcp.vault.grants import CONFIG_PREFIX, in_words
 @click.option("--ttl", type=Parsed("1h", parse_duration), help="How long it lasts.")
 @click.option("--rate", type=Parsed("10/h", parse_rate), help="How fast it may be used.")
 @click.option("--caller", type=NAME, help="Only for this caller.")
-@click.option("--tool", type=TOOL_GLOB, metavar="GLOB", help="Only for tools whose origin:name matches.")
+@click.option("--tool", type=NAME, metavar="GLOB", help="Only for tools whose origin:name, or name, matches.")
 @click.option("--arg", "args", type=NAME_AND_GLOB, multiple=True, help="Only when this argument matches.")
 @click.option("--url", "urls", multiple=True, metavar="GLOB", help="Only for these URLs.")
 @click.option("--method", "methods", multiple=True, metavar="NAME", help="Only for these HTTP methods.")
@@ -50,6 +51,7 @@ async def grant(
 ) -> None:
     """Let calls that need CAPABILITY, such as files.write, run without asking. No limit unless you give one."""
     folders = tuple(str(path.expanduser().absolute()) for path in paths)
+    tool = tool and _qualified(tool, capability)
     scope = Scope(tool, by_name(args), urls, tuple(method.upper() for method in methods), folders, max_bytes)
     terms = GrantTerms(capability, caller, scope, uses, ttl, rate)
     async with open_vault() as vault:
@@ -87,3 +89,11 @@ async def revoke(grant_id: str) -> None:
     async with open_vault() as vault:
         await vault.store.write(lambda db: vault.grants.revoke(db, grant_id, OPERATOR))
     click.echo(f"Revoked {grant_id}.")
+
+
+def _qualified(tool: str, capability: str) -> str:
+    """A grant is kept by origin:name. Under `files.write`, the glob `write_*` can only mean `files:write_*`."""
+    origin, _, level = capability.rpartition(".")
+    if not origin or level not in get_args(Effect) or ":" in tool or tool.startswith("*") or tool == f"{origin}*":
+        return str(TOOL_GLOB(tool))
+    return f"{origin}:{tool.removeprefix(f'{origin}__')}"

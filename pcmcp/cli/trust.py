@@ -40,12 +40,14 @@ async def trust(server: str | None, dry_run: bool, password_stdin: bool) -> None
     async with open_vault() as vault:
         gateways = await call_the_roll(vault.store)
         review = await vault.store.read(lambda db: _gather(db, gateways, server))
+        operator = Operator(vault, password_stdin)
         if not (review.edits or review.servers):
-            return click.echo("Nothing is waiting to be trusted.")
+            click.echo("Nothing is waiting to be trusted.")
+            return None if dry_run else await operator.check_standing()
         click.echo("\n".join(harmless(line) for line in _lines(review)))
         if dry_run:
             return None
-        await Operator(vault, password_stdin).confirm("Trust all of this?")
+        await operator.confirm("Trust all of this?")
         await vault.store.write(lambda db: _accept(db, vault.chain, review))
         subjects = {edit.subject for _, edit in review.edits}
         held = {edit.subject for _, edit in _held_edits(await call_the_roll(vault.store))}

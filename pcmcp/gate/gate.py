@@ -1,6 +1,7 @@
 """Decides whether a call runs. Its verdict, the authority that it spends and its record are one commit."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -146,9 +147,8 @@ class Gate:
 
         cover = needs.find_cover(db, self._vault.grants, call, lacking, self.configured_grants)
         if cover.rate_wait:
-            raise Refusal(
-                "denied", f"The rate of the grant for this call is spent. Try again in {cover.rate_wait + 1:.0f} s."
-            )
+            wait = math.ceil(cover.rate_wait)
+            raise Refusal("denied", f"The rate of the grant for this call is spent. Try again in {wait} s.")
         if not (reasons or cover.unmet):
             grants = self._vault.grants.consume(db, cover.grants)
             return {"grants": grants} | ({"auto_granted": cover.automatic} if cover.automatic else {})

@@ -89,7 +89,7 @@ class Keys:
         try:
             return self._notes.decrypt(sealed)
         except InvalidToken:
-            raise PcmcpError("A held call in the store has been altered. Run: pcmcp audit verify") from None
+            raise PcmcpError("A sealed record in the store has been altered. Run: pcmcp audit verify") from None
 
     async def rotate(self, store: Store, record: Callable[[Db], object]) -> None:
         """Seal everything under a new master key. Both are kept until that is committed, so a crash loses nothing."""

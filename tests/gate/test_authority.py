@@ -31,7 +31,7 @@ async def conferring_commands(site):
 async def test_without_a_terminal_no_command_confers_authority(site):
     commands = await conferring_commands(site)
     before = sql(site, "SELECT count(*) FROM audit")
-    for command in (*commands, ("password", "set")):
+    for command in (*commands, ("password", "set"), ("clear", "nobody"), ("trust",)):
         assert "terminal" in site.run(*command, input="y\nanother value\n", ok=False).stderr, command
     site.run(*commands[0], "--password-stdin", input=f"{PASSWORD}\n", ok=False)
     assert sql(site, "SELECT count(*) FROM audit") == before

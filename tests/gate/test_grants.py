@@ -82,8 +82,11 @@ async def test_a_grant_is_held_to_its_tool_and_caller_under_any_spelling(site):
         assert await outcome(local, "add_note") == HELD
 
 
-def test_a_tool_name_that_could_match_nothing_is_refused(site):
-    assert "ORIGIN:add" in site.run("grant", "app.write", "--tool", "add", ok=False).stderr
+async def test_a_bare_tool_name_is_one_of_the_capabilitys_origin(site):
+    granted(site, "app.write", "--tool", "a*")
+    async with Gateway(children=App(tool("add"), tool("edit")).children) as gateway:
+        assert [await outcome(gateway, name) for name in ("add", "edit")] == ["ok", HELD]
+    assert "ORIGIN:add" in site.run("grant", "notes.private", "--tool", "add", ok=False).stderr
 
 
 async def test_uses_run_out_and_a_refused_call_takes_none(site):

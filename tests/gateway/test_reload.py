@@ -114,5 +114,5 @@ def test_a_killed_gateway_is_not_reported_or_waited_for(site, a):
         site.configure({"a": a.config(allow="write")})
         host.call("look")
         host.process.kill()
-    assert "Nothing is waiting" in site.run("trust").stdout
+    assert "Nothing is waiting" in site.run("trust", "--dry-run").stdout
     assert "Gateways running: none" in site.run("status").stdout

@@ -80,6 +80,12 @@ async def test_a_call_cancelled_at_any_moment_has_exactly_one_entry(site, name):
     assert "unknown" not in {entry["status"] for entry in entries}
 
 
+async def test_a_program_finds_the_outcome_on_record_when_its_call_returns(site):
+    async with Gateway(children=App(tool("get", "read")).children) as gateway:
+        await gateway.invoke("get")
+        assert sql(site, "SELECT status FROM audit WHERE kind = 'call'") == [("ok",)]
+
+
 def test_a_crash_leaves_outcome_unknown(site):
     site.configure({"app": careless(site)})
     with Host() as host:
@@ -170,6 +176,7 @@ async def test_queries_by_tool_time_status_caller_grant_and_secret(site, monkeyp
     assert found() == ["app:get", "app:get", "app:add", "app:add", "app:get"]
     assert found("--limit", 2) == found("--tool", "get", "--since", "1h") == ["app:get"] * 2
     assert found("--tool", "app:a*") == ["app:add"] * 2
+    assert found("--tool", "add", "--all") == ["app:add"] * 3  # the first call asked for an approval
     assert found("--until", "1h") == found("--caller", "local") == ["app:add", "app:get"]
     assert found("--status", "approval_required") == found("--tool", "add", "--status", "ok") == ["app:add"]
     assert found("--grant", grant_id) == ["app:add", "grant"]

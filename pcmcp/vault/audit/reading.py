@@ -112,8 +112,8 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
         yield from (stream("audit INDEXED BY calls_by_tool", f"{_CALLS} AND tool = :tool", tool) for tool in tools)
     else:
         yield stream(f"audit INDEXED BY {'calls_by_status' if query.status else 'calls_by_time'}", _CALLS)
-        if query.events:
-            yield stream("audit INDEXED BY events_by_time", _EVENTS)
+    if query.events:
+        yield stream("audit INDEXED BY events_by_time", _EVENTS + among, listed)
 
 
 def _is_rare(db: Db, status: str) -> bool:
