@@ -93,7 +93,7 @@ def classify(tool: dict[str, Any], policy: Policy, manifest: Manifest, *, believ
         requires_grant=_union(policy.requires, manifest.requires_grant, rule.requires_grant),
         untrusted=manifest.untrusted if rule.untrusted is None else rule.untrusted,
         outbound=outbound,
-        commitment=commitment(name),
+        commitment=commitment(rule.own_name or name),
         cases=() if basis == "config" else rule.when,
         label_arguments=rule.label_arguments,
         extra_labels=extra_labels,

@@ -34,6 +34,8 @@ class ToolRule(Struct, frozen=True, forbid_unknown_fields=True):
     """The arguments that hold a button's text."""
     default_label: str | None = None
     """The text of the button that is pressed when they name none."""
+    own_name: str | None = None
+    """Its name without a prefix that is someone's free choice, which must neither make nor hide a commitment."""
     review: str | None = None
     """Why each call needs a person, whatever is granted."""
     review_unless: str | None = None

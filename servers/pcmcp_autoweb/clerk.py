@@ -55,9 +55,7 @@ class Clerk:
     async def _manage(self, name: str, args: Json, caller: str) -> Json:
         library = self.sites.library
         if name == "webmcp_create":
-            settings = Settings(
-                args["url"].strip(), paths=tuple(args.get("paths", ())), tags=tuple(args.get("tags", ()))
-            )
+            settings = Settings(args["url"], paths=tuple(args.get("paths", ())), tags=tuple(args.get("tags", ())))
             site, _ = await self.sites.add_for_agent(args.get("name"), settings, caller)
             answer: Any = _brief(self.summary(site))
         elif name == "webmcp_remove":

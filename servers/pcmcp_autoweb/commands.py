@@ -39,6 +39,16 @@ def _scheme(text: str) -> tuple[str, str]:
     return scheme, placeholder(secret)
 
 
+def _base_url(text: str) -> str:
+    try:
+        url = Url.parse(text)
+    except WebError as error:
+        raise ValueError(str(error)) from None
+    if url.query is not None or url.fragment is not None:
+        raise ValueError("expected an address with no ? or #, since each operation's path is added to its end")
+    return str(url).rstrip("/")
+
+
 @click.group(cls=Group)
 def web() -> None:
     """Turn web sites and APIs into tools."""
@@ -47,7 +57,7 @@ def web() -> None:
 @web.command()
 @click.argument("source", metavar="URL|FILE")
 @click.option("--name", metavar="SITE", help="What its tools' names start with. Default: from the host's name.")
-@click.option("--base-url", metavar="URL", help="Where the API is, instead of where its document says.")
+@click.option("--base-url", type=Parsed("url", _base_url), help="Where the API is, instead of where its document says.")
 @click.option("--allow-private", is_flag=True, help="Let this one origin be on this machine or a private network.")
 @click.option(
     "--header", "headers", type=Parsed("'name: value'", _header), multiple=True, help="May hold ${secret:NAME}."
@@ -64,7 +74,6 @@ async def add(source: str, name: str | None, password_stdin: bool, as_json: bool
     """Add a site, or an API by its document. Adding it again replaces its options."""
     async with _opened() as (runtime, clerk):
         given |= {"headers": dict(given["headers"]), "auth": dict(given["auth"])}
-        given["base_url"] = given["base_url"] and str(Url.parse(given["base_url"])).rstrip("/")
         settings = Settings(_located(source), **given)
         private = ", on a private address" if settings.allow_private else ""
         await Operator(runtime.vault, password_stdin).confirm(f"Let agents use {settings.source}{private}?")

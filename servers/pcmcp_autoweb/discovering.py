@@ -45,7 +45,7 @@ class Discoverer:
             )
         except WebError as error:
             if order.settings.browser or not (found.api or visit.seen):
-                raise WebError(f"Scripts build this page. {error}") from None
+                raise WebError(f"This page needs a browser. {error}") from None
             warning = f"Scripts build part of this page, and that part is left out. {error}"
             return structs.replace(found, in_browser=False, warnings=(*found.warnings, warning))
         return structs.replace(found, visit=live_visit(page))

@@ -42,7 +42,12 @@ class Library:
             return _encode(site)
 
         def forms(stored: bytes | None) -> bytes:
-            known = [seen for seen in _forms(stored if is_same else None) if bool(seen.live) == site.in_browser]
+            shown = {seen.shape.key for seen in visit.seen}
+            known = [
+                seen
+                for seen in _forms(stored if is_same else None)
+                if bool(seen.live) == site.in_browser and (seen.page != visit.url or seen.shape.key in shown)
+            ]
             return _encode(learnt(site, known, visit.seen))
 
         changes: dict[str, Change] = {
@@ -60,7 +65,7 @@ class Library:
             changes[f"cookies/{site.name}/"] = lambda stored: stored and _merged(stored, sent, visit.cookies)
         if visit.seen:
             changes[f"forms/{site.name}"] = lambda stored: stored and _encode(learnt(site, _forms(stored), visit.seen))
-        if changes and site.name in self.sites and self.sites[site.name].origin == site.origin:
+        if changes and site.name in self.sites and self.sites[site.name].session == site.session:
             await self._locker.change(changes, relist=bool(visit.seen))
 
     async def remove(self, name: str, by: str) -> None:

@@ -1,6 +1,6 @@
 """A site's tools. No I/O."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import structs
@@ -38,7 +38,7 @@ def tools_of(site: Site, forms: Sequence[Seen], sites: Collection[str]) -> Itera
             "readOnlyHint": rule.effect == "read" and not rule.when,
             "destructiveHint": rule.effect == "destructive",
         }
-        return Tool(site, definition | {"annotations": hints}, rule, does)
+        return Tool(site, definition | {"annotations": hints}, structs.replace(rule, own_name=name), does)
 
     opening = f"Open a page of {site.title} ({site.url}) and read it. The forms on that page become tools."
     yield tool("navigate", opening, _NAVIGATE_SCHEMA, ToolRule(effect="read"), None)
@@ -50,19 +50,26 @@ def tools_of(site: Site, forms: Sequence[Seen], sites: Collection[str]) -> Itera
         yield tool(seen.name, description, seen.shape.schema, form_rule(seen), seen)
 
 
-def learnt(site: Site, known: Sequence[Seen], found: Iterable[Seen]) -> list[Seen]:
+def learnt(site: Site, known: Sequence[Seen], found: Sequence[Seen]) -> list[Seen]:
     """The forms to remember, least recently seen first."""
     by_key = {seen.shape.key: seen for seen in known}
     taken = {"navigate", *_operations(site), *(seen.name for seen in known)}
+    shown = {seen.shape.key for seen in found}
+    unseen = {(seen.page, seen.shape.description): seen for seen in known if seen.shape.key not in shown}
     for seen in found:
         before = by_key.pop(seen.shape.key, None)
-        if before and before.refetch and before.page == seen.page and not seen.refetch:
-            seen = before  # the same form, shown again with its errors
+        if not before and (old := unseen.pop((seen.page, seen.shape.description), None)) and _replaces(seen, old):
+            before = by_key.pop(old.shape.key)
         is_search = seen.shape.is_search and "search" not in taken
         name = before.name if before else "search" if is_search else unused(seen.shape.name, taken)
         by_key[seen.shape.key] = structs.replace(seen, name=name)
         taken.add(name)
     return list(by_key.values())[-REMEMBERED_FORMS:]
+
+
+def _replaces(new: Seen, old: Seen) -> bool:
+    """Whether a form in another's place is that form with other fields, and not the next record's."""
+    return bool(new.form and old.form and new.refetch and old.refetch and new.form.schema != old.form.schema)
 
 
 def _operations(site: Site) -> dict[str, Operation]:

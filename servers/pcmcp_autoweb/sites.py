@@ -8,6 +8,7 @@ from pcmcp_net.messages import Credentials, Reach, WebError
 from pcmcp_net.origins import Url, origin_of
 
 from pcmcp.builtin import Context
+from pcmcp.children.worker import Answer
 from pcmcp.errors import Refusal, RpcError
 from pcmcp.gate.toggles import ALLOW_OUTBOUND, ALLOW_PRIVATE
 from pcmcp.wire.jsonrpc import Json
@@ -49,13 +50,16 @@ class Sites:
         return await self._discover(name, settings, by, vouched=vouched, origin=None)
 
     async def add_for_agent(self, name: str | None, settings: Settings, caller: str) -> tuple[Site, Visit]:
-        origin = origin_of(settings.source)
         if self._locker.holds_secret(settings.source):
             raise WebError(
                 "A site's address cannot hold a secret. The person can add it with `pcmcp web add --header`."
             )
+        url = Url.parse(settings.source)
+        settings, origin = structs.replace(settings, source=str(url)), url.origin
         known = self.library.sites.get(site_name(name, settings.source))
         if known and known.settings.source == settings.source:  # it keeps what the operator gave it
+            if (settings.paths, settings.tags) not in (((), ()), (known.settings.paths, known.settings.tags)):
+                raise WebError(f"The site {known.name} was added with other filters. Give this one another name.")
             return await self.refresh(known.name, caller)
         is_opened = any(site.settings.allow_private and site.origin == origin for site in self.library.sites.values())
         vouched = not await self._locker.is_loosened(ALLOW_OUTBOUND)
@@ -80,16 +84,16 @@ class Sites:
         if isinstance(does, Operation):
             assert site.api
             auth = await self._locker.unseal(site.settings.auth, f"site {site.name}")
-            visit = await self._job(
+            answer = await self._job(
                 "operate", ApiCall(access, base_url_of(site, does), does, site.api.schemes, auth, args), Visit
             )
         elif isinstance(does, Seen):
-            visit = await self._job("submit", Submission(access, does, args), Visit)
+            answer = await self._job("submit", Submission(access, does, args), Visit)
         else:
-            visit = await self._job(
+            answer = await self._job(
                 "navigate", Navigation(access, _on_site(site, args.get("url")), site.in_browser), Visit
             )
-        visit = _own_forms(site, visit)
+        visit = _kept(site, *answer)
         await self.library.note(site, access.cookies, visit)
         await self._catch_up()
         return visit
@@ -101,9 +105,9 @@ class Sites:
         self, name: str, settings: Settings, by: str, *, vouched: bool, origin: str | None
     ) -> tuple[Site, Visit]:
         access = await self._access(name, settings, origin or next(iter(named_origins(settings)), _NOWHERE))
-        found = await self._job("discover", Discovery(access, settings), Discovered)
+        found, verbatim = await self._job("discover", Discovery(access, settings), Discovered)
         site = placed(name, settings, found, vouched=vouched, origin=origin, session=access.session)
-        visit = _own_forms(site, found.visit)
+        visit = _kept(site, found.visit, verbatim.visit)
         await self.library.save(site, by, access.cookies, visit)
         await self._catch_up()
         return site, visit
@@ -117,7 +121,7 @@ class Sites:
             return Access(secrets.token_hex(8), reach, Credentials(origin, headers), confined=confined)
         return Access(known.session, reach, Credentials(origin, headers), await self.library.cookies(name), confined)
 
-    async def _job(self, job: str, order: Any, answer: type[T]) -> T:
+    async def _job(self, job: str, order: Any, answer: type[T]) -> Answer[T]:
         try:
             return await self._worker.run(job, order, answer)
         except RpcError as error:
@@ -133,6 +137,19 @@ def _on_site(site: Site, reference: str | None) -> str:
     return url
 
 
-def _own_forms(site: Site, visit: Visit) -> Visit:
-    """A page that the site redirected to elsewhere is shown, but nobody approved its forms as tools."""
-    return structs.replace(visit, seen=tuple(seen for seen in visit.seen if is_on(site, seen.page)))
+def _kept(site: Site, scrubbed: Visit, verbatim: Visit) -> Visit:
+    """Cookies and hidden fields are never shown and must go back as they came, even if they repeat a secret.
+
+    A page that the site redirected to elsewhere is shown, but nobody approved its forms as tools.
+    """
+    pairs = zip(scrubbed.seen, verbatim.seen, strict=True)
+    own = tuple(_with_hidden_fields(seen, exact) for seen, exact in pairs if is_on(site, exact.page))
+    return structs.replace(scrubbed, cookies=verbatim.cookies, seen=own)
+
+
+def _with_hidden_fields(seen: Seen, exact: Seen) -> Seen:
+    if seen.refetch or not (seen.form and exact.form):
+        return seen
+    pairs = zip(seen.form.controls, exact.form.controls, strict=True)
+    controls = tuple(own if own.type == "hidden" else shown for shown, own in pairs)
+    return structs.replace(seen, form=structs.replace(seen.form, controls=controls))

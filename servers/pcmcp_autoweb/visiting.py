@@ -16,9 +16,11 @@ from pcmcp_autoweb.live.model import LivePage
 from pcmcp_autoweb.model import Access, ApiCall, Navigation, Seen, Submission, Visit
 from pcmcp_autoweb.openapi.requests import request_for
 from pcmcp_autoweb.openapi.security import credentials_for
+from pcmcp_autoweb.pages.keys import hidden_state
 from pcmcp_autoweb.pages.model import Form, Page
 from pcmcp_autoweb.pages.reading import read_forms, read_page
 from pcmcp_autoweb.pages.submitting import submission
+from pcmcp_autoweb.rules import button_effect
 
 _REFRESHES = 3
 _SHOWN_HEADERS = ("location", "link", "etag", "retry-after", "x-total-count")
@@ -131,26 +133,45 @@ async def _land(client: WebClient, outgoing: Outgoing, access: Access) -> Visit:
 async def _submit(client: WebClient, order: Submission) -> Visit:
     form, args = order.seen.form, order.args
     assert form is not None
-    if order.seen.refetch:  # for its tokens
-        fetched = await client.send(Outgoing("GET", order.seen.page))
-        forms = (
-            read_forms(fetched.url, fetched.body, fetched.headers.get("content-type", "")) if is_html(fetched) else []
-        )
-        fresh = next((each for each in forms if each.key == form.key and _presses_the_same(form, each, args)), None)
-        if fresh is None:
-            problem = "Nothing was sent: the form has changed, or is no longer on its page. The site may want a login."
-            return structs.replace(page_visit(*await arrive(client, fetched, order.access)), problem=problem)
-        form = fresh
-    return await _land(client, submission(form, args), order.access)
+    if not order.seen.refetch:
+        return await _land(client, submission(form, args), order.access)
+
+    fetched = await client.send(Outgoing("GET", order.seen.page))  # for fresh tokens
+    forms = read_forms(fetched.url, fetched.body, fetched.headers.get("content-type", "")) if is_html(fetched) else []
+    fresh = {each.key: each for each in forms}
+    if form.key not in fresh or not _presses_the_same(form, fresh[form.key], args):
+        problem = "Nothing was sent: the form has changed, or is no longer on its page. The site may want a login."
+        return structs.replace(page_visit(*await arrive(client, fetched, order.access)), problem=problem)
+    visit = await _land(client, submission(fresh[form.key], args), order.access)
+    return structs.replace(visit, seen=tuple(_at_home(seen, fresh) for seen in visit.seen))
+
+
+def _at_home(seen: Seen, before: dict[str, Form]) -> Seen:
+    """A form that an answer only shows again stays on the page where it was.
+
+    After a POST, only that page can give it fresh tokens. A search box that moved would change the tool list each time.
+    """
+    form, twin = seen.form, before.get(seen.shape.key)
+    if not form or not twin or hidden_state(form.controls) != hidden_state(twin.controls):
+        return seen
+    if seen.refetch:
+        is_lone_box = form.is_search and len(form.schema["properties"]) == 1
+        stays = is_lone_box and form.action.partition("?")[0] == twin.action.partition("?")[0]
+    else:
+        stays = [button.label for button in form.buttons] == [button.label for button in twin.buttons]
+    return Seen(twin.page_url, twin) if stays else seen
 
 
 def _presses_the_same(judged: Form, fresh: Form, args: dict[str, Any]) -> bool:
-    """The gate judged the stored form. The page must not have changed its button or its destination since."""
+    """The gate judged the stored form. The page must not have changed what it was judged by."""
 
-    def pressed(form: Form) -> tuple[str, str, str] | None:
+    def pressed(form: Form) -> tuple[object, ...] | None:
         label = args.get(form.button_argument or "", form.buttons[0].label)
         button = next((button for button in form.buttons if button.label == label), None)
-        return (button.label, button.intent, origin_of(button.action)) if button else None
+        if button is None:
+            return None
+        effect = button_effect(Seen(form.page_url, form), button)
+        return button.label, button.intent, origin_of(button.action), effect, form.needs_review
 
     return pressed(judged) == pressed(fresh)
 

@@ -106,3 +106,28 @@ def test_a_local_document_cannot_refer_out_of_its_folder_by_a_link(site, server,
     (folder / "api.json").write_text(json.dumps(linked))
     assert "outside its own folder" in web(folder / "api.json")
     assert "canary" not in site.run("tools", "--json").stdout
+
+
+async def test_a_sites_name_neither_makes_nor_hides_a_commitment(server, web):
+    shop = document("/")
+    shop["paths"]["/cart"] = {"post": {"operationId": "buyPet"}}
+    server.routes |= {"/spec": as_json(shop), "*": as_json({})}
+    for name in ("pay", "list"):
+        web(server.url("/spec"), name=name)
+    async with Gateway() as gateway:
+        assert not (await gateway.invoke("pay_getPet", {"id": "1"})).get("isError")
+        assert "purchasing" in refusal(await gateway.invoke("list_buyPet"))["message"]
+
+
+async def test_an_agent_that_adds_a_known_site_refreshes_it_and_cannot_change_its_filters(server, web):
+    server.routes["/"] = as_json(document("/"))
+    web(server.url(), "--tag", "write")
+    await loosen(toggles.ALLOW_OUTBOUND)
+    again = {"url": server.origin, "name": "shop"}
+    async with Gateway() as gateway:
+        assert json.loads(text(await gateway.invoke("webmcp_create", again)))["tools"][1:] == ["shop_addPet"]
+        assert "other filters" in text(await gateway.invoke("webmcp_create", again | {"paths": ["/pets/*"]}))
+
+
+def test_a_base_url_cannot_swallow_the_operations_paths(site, server):
+    assert "no ? or #" in site.run("web", "add", server.url(), "--base-url", server.url("/?key=1"), ok=False).stderr

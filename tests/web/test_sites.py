@@ -3,6 +3,8 @@ import json
 import os
 import re
 import shutil
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -277,3 +279,91 @@ async def test_a_script_built_page_is_used_in_chromium(site, server, web):
         for note in ("milk", "eggs"):
             assert f"Saved {note}" in text(await gateway.invoke("shop_add_note", {field: note}))
         assert "2 notes" in text(await gateway.invoke("shop_count"))
+
+
+async def test_a_changed_form_keeps_its_name_and_a_refresh_forgets_one_that_is_gone(site, server, web):
+    note = '<form method="post" action="/note"><input name="a">{}<button>Add note</button></form>'
+    server.routes |= {"/": SEARCH + note.format(""), "/note": "<p>Noted"}
+    web(server.url())
+    server.routes["/"] = note.format('<input name="b">')
+    async with Gateway() as gateway:
+        changed = text(await gateway.invoke("shop_add_note", {"a": "1"}))
+        assert changed.startswith("Nothing was sent")
+        assert "shop_add_note(a, b)" in changed
+        assert "Noted" in text(await gateway.invoke("shop_add_note", {"a": "1", "b": "2"}))
+        site.run("web", "refresh")
+        assert {name for name in await tool_names(gateway) if "shop" in name} == {"shop_navigate", "shop_add_note"}
+
+
+async def test_a_form_shown_again_gets_fresh_tokens_unless_it_is_the_next_step(server, web):
+    tokens = itertools.count(1)
+    form = """<form method="post" action="/go"><input type="hidden" name="csrf" value="{}">
+        <input type="hidden" name="step" value="{}"><input name="x"><button>Answer</button></form>"""
+    server.routes["/"] = lambda _: form.format(next(tokens), 1)
+    server.routes["/go"] = lambda request: form.format("posted", 2 if b"right" in request.body else 1)
+    web(server.url())
+    async with Gateway() as gateway:
+        for answer in ("wrong", "right", "last"):
+            await gateway.invoke("shop_answer", {"x": answer})
+    assert [request.body for request in server.requests if request.method == "POST"] == [
+        b"csrf=2&step=1&x=wrong",
+        b"csrf=3&step=1&x=right",
+        b"csrf=posted&step=2&x=last",
+    ]
+
+
+async def test_a_cookie_or_hidden_field_that_repeats_a_secret_goes_back_intact(site, server, web):
+    code = f'<form method="post" action="/code"><input type="hidden" name="pw" value="{SECRET}"><button>Verify</button>'
+    server.routes |= {"/": LOGIN.format("/in"), "/code": "<p>Welcome"}
+    server.routes["/in"] = Reply(f"<p>{SECRET}{code}", headers={"Set-Cookie": f"key={SECRET}"})
+    web(server.url())
+    site.operator("secret", "set", "pw", "--for", "autowebmcp:*", "--arg", "pw", input=SECRET)
+    async with Gateway() as gateway:
+        shown = [await gateway.invoke("shop_log_in", {"pw": "${secret:pw}"}), await gateway.invoke("shop_verify")]
+        assert SECRET not in json.dumps([shown, await gateway.tools()])
+    sent = server.last("/code")
+    assert (sent.headers["cookie"], sent.body) == (f"key={SECRET}", f"pw={SECRET}".encode())
+
+
+async def test_the_gate_sees_a_menu_of_actions_and_no_label_that_the_page_did_not_write(server, web):
+    page = """<form method="post" action="/list"><select name="action"><option value="archive">Archive
+        <option value="2">Delete selected</select><button>Run</button><button formaction="{}">Export</button></form>
+        <form method="post" action="/note"><input name="x"><input type="submit"></form>"""
+    server.routes |= {"/": page.format("/export"), "*": "<p>Done"}
+    web(server.url())
+    async with Gateway() as gateway:
+        assert "Done" in text(await gateway.invoke("shop_note"))
+        assert "Done" in text(await gateway.invoke("shop_list", {"action": "archive"}))
+        assert "destructive" in refusal(await gateway.invoke("shop_list", {"action": "2"}))["message"]
+        server.routes["/"] = page.format("/delete")
+        assert "Nothing was sent" in text(await gateway.invoke("shop_list", {"button": "Export"}))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs pgrep and SIGSTOP")
+async def test_a_worker_that_hangs_or_dies_is_replaced(server, web, monkeypatch):
+    def signal_worker(number):
+        (pid,) = subprocess.check_output(["pgrep", "-P", str(os.getpid()), "-f", "pcmcp_autoweb.worker"]).split()
+        os.kill(int(pid), number)
+
+    async def answers():
+        return not (await gateway.invoke("shop_navigate")).get("isError")
+
+    server.routes["/"] = SEARCH
+    web(server.url())
+    monkeypatch.setattr("pcmcp.children.worker._HUNG_SECONDS", 1)
+    async with Gateway() as gateway:
+        await eventually(answers)
+        signal_worker(signal.SIGKILL)
+        await eventually(answers)
+        signal_worker(signal.SIGSTOP)
+        assert "may or may not" in refusal(await gateway.invoke("shop_navigate"))["message"]
+        await eventually(answers)
+
+
+async def test_a_search_leaves_the_tool_list_as_it_was(server, web):
+    server.routes |= {"/": SEARCH, "/find": SEARCH.replace('name="q"', 'name="q" value="tea"')}
+    web(server.url())
+    async with Gateway() as gateway:
+        listed = await gateway.tools()
+        assert "shop_search(q)" in text(await gateway.invoke("shop_search", {"q": "tea"}))
+        assert await gateway.tools() == listed

@@ -61,9 +61,7 @@ class Chromium:
         try:
             from playwright.async_api import async_playwright
         except ImportError:
-            raise WebError(
-                "This page is built by scripts, so it needs the `browser` extra: pip install 'pcmcp[browser]'"
-            ) from None
+            raise WebError("Running scripts needs the `browser` extra: pip install 'pcmcp[browser]'") from None
         executable = self._executable or find_browser()
         is_root = hasattr(os, "geteuid") and os.geteuid() == 0
         with browser_errors("start"):

@@ -35,15 +35,17 @@ def read_buttons(
         verbs = overrides.union(
             () if place is None else _overrides(controls[place]), map(str.upper, _OVERRIDE_IN_QUERY.findall(target))
         )
+        label = _DEFAULT_LABEL if place is None else _label(document, members[place])
         buttons.append(
             Button(
-                label=distinct(_DEFAULT_LABEL if place is None else _label(document, members[place])),
+                label=distinct(label),
                 method=method,
                 action=target,
                 intent=next((verb for verb in _VERBS if verb in verbs), method),
                 enctype=_keyword(enctype, MULTIPART, PLAIN_TEXT) or URLENCODED,
                 validates="novalidate" not in form and "formnovalidate" not in own,
                 control=place,
+                is_stock=place is not None and label == _DEFAULT_LABEL and _has_no_caption(members[place]),
             )
         )
     return tuple(buttons)
@@ -81,6 +83,10 @@ def _target(document: Document, action: str) -> str | None:
     # No action means the page itself, whatever <base> says.
     target = document.resolve(action) if action.strip() else document.address
     return target and urls.without_fragment(target)
+
+
+def _has_no_caption(member: Member) -> bool:
+    return (member.node.tag, member.type) == ("input", "submit") and "value" not in member.attributes
 
 
 def _label(document: Document, member: Member) -> str:

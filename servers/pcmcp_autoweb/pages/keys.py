@@ -75,6 +75,14 @@ def keys_of(forms: list[Traits]) -> list[str]:
     return keys
 
 
+def hidden_state(controls: tuple[Control, ...]) -> list[tuple[str, str | None]]:
+    """What a form carries from step to step, less the values that differ on every fetch."""
+    return [
+        (name, None if TOKEN_NAME.search(name) or _VARIES.search(name) or _RANDOM.fullmatch(value) else value)
+        for name, value in ((each.name, each.value) for each in controls if each.type == "hidden")
+    ]
+
+
 def _generalised(segments: list[str]) -> list[str]:
     return ["*" if _RECORD.fullmatch(segment) else segment for segment in segments]
 

@@ -50,6 +50,8 @@ class Button(Struct, frozen=True, omit_defaults=True):
     validates: bool = True
     control: int | None = None
     """Its place in `Form.controls`. None when the form has no button to press."""
+    is_stock: bool = False
+    """Whether its label is the browser's own, for an `<input type=submit>` that the page gave none."""
 
 
 class Form(Struct, frozen=True, omit_defaults=True):
