@@ -58,15 +58,14 @@ class Directory:
 
     def offer(self, child: Child) -> Offer:
         listing, pins = child.listing or Listing(), self._roster.pins.get(child.origin) or Pins()
-        made_from = (
-            listing.tools,
-            repr(child.policy),
-            child.manifest,
-            pins,
-        )  # `==` would miss a change in the order of globs
+        # The policy as text, since `==` would miss a change in the order of its globs.
+        made_from = listing.tools, repr(child.policy), child.manifest, pins
         kept = self._shelves.get(child.origin)
         if kept is None or kept[0] != made_from:
-            kept = made_from, shelve(child.origin, listing.tools, child.policy, child.manifest, pins)
+            kept = (
+                made_from,
+                shelve(child.origin, listing.tools, child.policy, child.manifest, pins, kept[1] if kept else Shelf()),
+            )
             self._shelves[child.origin] = kept
         return Offer(kept[1], listing.prompts, listing.resources, listing.templates, pins.instructions)
 

@@ -76,7 +76,8 @@ def by_name(tools: Iterable[Any]) -> dict[str, Json]:
     return named
 
 
-def shelve(origin: str, tools: list[Any], policy: Policy, manifest: Manifest, pins: Pins) -> Shelf:
+def shelve(origin: str, tools: list[Any], policy: Policy, manifest: Manifest, pins: Pins, before: Shelf) -> Shelf:
+    """`before` is the child's last shelf, whose repairs are kept for the tools that have not changed."""
     shelf, named = Shelf(), by_name(tools)
     if unnamed := len(tools) - len(named):
         shelf.problems.append(
@@ -84,8 +85,9 @@ def shelve(origin: str, tools: list[Any], policy: Policy, manifest: Manifest, pi
         )
     for name, offered in named.items():
         approved = pins.tools.get(name, offered)
+        old = before.entries.get(name)
         try:
-            served = host_safe(approved)
+            served = old.served if old and old.definition == approved else host_safe(approved)
         except ValueError as error:
             shelf.problems.append(f"its tool {clipped(name, 80)} was left out: {error}")
         else:

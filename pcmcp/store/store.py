@@ -43,6 +43,7 @@ class Store:
         self._db = connect(path)
         self._file = path.stat()
         self._synced = True
+        self._overdue = False  # a write has failed, so later ones queue behind what is waiting
         self._queue: list[_Write] = []
         self._soon: asyncio.Handle | None = None
         self._later: asyncio.TimerHandle | None = None
@@ -69,7 +70,7 @@ class Store:
 
     async def write_alone(self, operation: Callable[[Db], T], *, durable: bool) -> T:
         """`write`, for a caller who knows that no other is coming to share the commit. What is deferred stays so."""
-        if self._soon is None and len(self._queue) < _BACKLOG // 10:
+        if self._soon is None and not self._overdue:
             try:
                 self._begin(durable)
                 try:
@@ -81,6 +82,7 @@ class Store:
             except apsw.BusyError:
                 pass
             except apsw.Error as error:
+                self._overdue = True
                 raise explained(error, self._path) from error
         return await self.write(operation, durable=durable)
 
@@ -122,7 +124,7 @@ class Store:
     def _flush(self) -> None:
         self._cancel_timers()
         batch = [write for write in self._queue if not (write.done and write.done.cancelled())]
-        self._queue = []
+        self._queue, self._overdue = [], False
         try:
             outcomes = self._commit(batch)
         except (apsw.Error, PcmcpError) as error:
@@ -177,6 +179,7 @@ class Store:
             else:
                 write.done.set_exception(explained(error, self._path))
         if self._queue:
+            self._overdue = True
             self._flush_in(_lock_pause() if locked else _AFTER_FAILURE_SECONDS)
 
     def _check_file(self) -> None:

@@ -94,3 +94,9 @@ def test_escaping_every_letter_does_not_hide_an_injection():
 @given(st.binary())
 def test_any_bytes_can_be_scanned(raw):
     injected_instructions(b"\\u0041\\ud800" + raw)
+
+
+def test_reading_a_push_mirrors_settings_is_no_push():
+    args = Arguments({"owner": "ada", "repo": "notes"})
+    assert not force_push_in("forge:repoGetPushMirrorByRemoteName", args)
+    assert force_push_in("forge:repoPushMirrorSync", args)

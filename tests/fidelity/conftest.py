@@ -47,7 +47,7 @@ def rig(tmp_path):
         yield rig
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _gateways(tmp_path_factory):
     @functools.cache
     def start(front, era):
@@ -92,7 +92,7 @@ def every_route():
     """Runs a test on each front, with each transport to a child, in each pairing of eras."""
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _direct_hosts(tmp_path_factory):
     with Rig(tmp_path_factory.mktemp("direct")) as rig:
         yield functools.cache(lambda name, era: rig.enter_context(rig.child(name, era=era).connect()))

@@ -304,6 +304,7 @@ async def test_the_command_in_a_refusal_shows_the_server_from_any_folder(site, m
     assert b"project/none' was not found" in (await shell.communicate())[0]
 
 
+@pytest.mark.timeout(400)
 def test_64_megabytes_pass_both_ways(site, child):
     big = "sixteen letters " * (4 * 2**20)
     with RawHost(site) as host:

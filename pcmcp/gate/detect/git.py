@@ -22,6 +22,7 @@ _SEARCH_KEYS = frozenset({"query", "q", "search", "pattern"})
 
 _BRANCH_WORDS = frozenset({"branch", "branches", "ref", "refs", "refspec", "refspecs"})
 _GIT_WORDS = _BRANCH_WORDS | {"git", "github", "gitlab", "gitea", "bitbucket", "remote", "repo", "repository"}
+_LOOKING_WORDS = frozenset({"get", "list"})
 _ACTION_KEYS = ("action", "operation", "subcommand", "command", "mode")
 
 
@@ -123,6 +124,8 @@ def _structured_push(tool: str, args: Arguments) -> bool:
     for key in _ACTION_KEYS:
         if isinstance(value := args.values.get(key), str) and " " not in value:
             action.update(words_of(value))
+    if not _LOOKING_WORDS.isdisjoint(action) and "mirror" in action:
+        action.remove("mirror")  # `get_push_mirror` only reads a setting
     switches = {word for members in args.objects for word in _switches(members)}
     force = not {"force", "forced", "mirror"}.isdisjoint(action | switches)
     delete = "delete" in action | switches

@@ -1,0 +1,1 @@
+"""A package, so that the gateways which these tests share end with them."""
