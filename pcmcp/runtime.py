@@ -75,7 +75,7 @@ class Runtime:
         self._asker = Asker(vault, self.gate.approvals)
         resolver = Resolver(self.directory, self.gate.approvals, vault.store)
         self._presentation = Presentation(self.directory.catalog)
-        cache = ResultCache(lambda: (self.roster.version, self._revisions.get("secrets")))
+        cache = ResultCache(lambda: (self._applied, self._revisions.get("secrets")))
         dispatcher = Dispatcher(vault.home, resolver, self.gate, self._asker, cache, self._presentation, self.catch_up)
         self.service = GatewayService(self.roster, self.directory, dispatcher, self._presentation, self.catch_up)
         self.builtins = Builtins(self._context_for, self.roster)
@@ -84,6 +84,7 @@ class Runtime:
         self._embedded = [InlineChild.described_by(descriptor, self.roster) for descriptor in options.children]
         self._presence = Presence(vault.store)
         self._config = self._wanted()
+        self._applied = 0  # how many configs
         self._held: list[HeldEdit] = []
         self._revisions: dict[str, int] = {}
         self._updating = asyncio.Lock()
@@ -184,6 +185,7 @@ class Runtime:
             )
 
     async def _apply(self, config: Config) -> None:
+        self._applied += 1
         self._presentation.config = config
         await self._arrange(config)
         await self.gate.configure(config, [self._file.path])

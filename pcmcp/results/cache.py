@@ -20,15 +20,15 @@ _CALL_LABEL = re.compile(r"^trace(parent|state)$|(tool_?use|call|request)_?id$",
 
 class ResultCache:
     def __init__(self, version: Callable[[], object]) -> None:
-        """Nothing outlives a change of `version`, which stands for the children, their config and the secrets."""
+        """Nothing outlives a change of `version`, which stands for the config and the secrets."""
         self._version = version
         self._results: ExpiringMap[bytes] = ExpiringMap(_ENTRIES, _BYTES)
         self._writes: Counter[str] = Counter()
 
     async def through(self, call: Call, era: eras.Era, seconds: float, send: Callable[[], Awaitable[Result]]) -> Result:
         """Every call to a child that has a `cache` comes through here, since a write ends what was kept from it."""
-        origin = call.resolved.origin
-        if call.resolved.effect != "read":
+        target, origin = call.resolved, call.resolved.origin
+        if target.effect != "read":
             self._writes[origin] += 1
             try:
                 return await send()
@@ -38,7 +38,7 @@ class ResultCache:
             return await send()
 
         meta = {name: value for name, value in eras.meta_of(call.params).items() if not _CALL_LABEL.search(name)}
-        asked = call.caller.name, era, call.resolved.id, call.resolved.via, call.arguments, meta
+        asked = call.caller.name, era, target.id, target.via, target.definition, call.arguments, meta
         key = hashlib.sha256(msgspec.json.encode(asked, order="sorted")).digest(), self._writes[origin], self._version()
         if kept := self._results.get(key):
             call.cached = True

@@ -59,6 +59,17 @@ async def test_one_caller_is_never_given_anothers_cached_result(site, shelves):
     assert len(site.received()) == 2
 
 
+async def test_the_cache_outlives_another_servers_start_but_not_an_edit(site, shelves):
+    shelves(mail={"cache": {"peek": "1h"}})
+    async with Gateway() as gateway:
+        for name in ("mail:peek", "plant-room:gauge_1", "mail:peek"):
+            await gateway.invoke(name)
+        assert len(site.received()) == 1
+        shelves(mail={"cache": {"peek": "1m"}})
+        await gateway.invoke("mail:peek")
+    assert len(site.received()) == 2
+
+
 async def test_a_cached_result_expires(site, shelves):
     shelves(mail={"cache": {"peek": "100ms"}})
     async with Gateway() as gateway:
