@@ -66,6 +66,18 @@ class Builtin:
         pass
 
 
+def define_tool(
+    name: str, description: str, properties: Json, *required: str, closed: bool = True, **hints: bool
+) -> Json:
+    """A `closed` tool refuses arguments that it does not know. `hints` are its annotations."""
+    schema: Json = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = list(required)
+    if closed:
+        schema["additionalProperties"] = False
+    return {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
+
+
 class Builtins:
     """Each is made when it is first switched on, and keeps its state through edits to the config."""
 

@@ -31,7 +31,7 @@ _INTRODUCED_IN = {
 _ONE_SCHEMA = {"items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"}
 _ONE_SCHEMA |= {"unevaluatedItems", "unevaluatedProperties", "contentSchema"}
 _SCHEMA_LISTS = {"allOf", "anyOf", "oneOf", "prefixItems"}
-_SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
+SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
 _ANNOTATIONS = {
     **dict.fromkeys(("$schema", "$id", "$comment", "title", "description", *NOT_ASSERTED), _is(str)),
     **dict.fromkeys(("deprecated", "readOnly", "writeOnly"), _is(bool)),
@@ -40,7 +40,7 @@ _ANNOTATIONS = {
 }
 _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(_ONE_SCHEMA, _is(dict, bool)),
-    **dict.fromkeys(_SCHEMA_MAPS, _is(dict)),
+    **dict.fromkeys(SCHEMA_MAPS, _is(dict)),
     **dict.fromkeys((*_SCHEMA_LISTS, "enum"), lambda value: isinstance(value, list) and bool(value)),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _is(int, float)),
     **dict.fromkeys(
@@ -112,7 +112,7 @@ class _Rewrite:
         for keyword, value in self._respell(node).items():
             if keyword in _WELL_FORMED and not _WELL_FORMED[keyword](value):
                 self.lost_something |= keyword not in _ANNOTATIONS
-            elif keyword in _SCHEMA_MAPS:
+            elif keyword in SCHEMA_MAPS:
                 copy[keyword] = {name: self._copy(item, (*at, keyword, name)) for name, item in value.items()}
             elif keyword in _SCHEMA_LISTS:
                 copy[keyword] = [self._copy(item, (*at, keyword, str(index))) for index, item in enumerate(value)]

@@ -5,12 +5,13 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
 
+from pcmcp.catalog.dialects import SCHEMA_MAPS
+
 Drift = Literal["none", "prose", "structure"]
 
 INSTRUCTIONS = "(instructions)"
 
 _PROSE = ("description", "title")
-_SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _SCHEMA_DATA = ("const", "enum", "default", "examples")
 
 
@@ -90,7 +91,7 @@ def _schema_structure(schema: Any) -> Any:
         return schema
     structure = _without_prose(schema)
     for keyword, value in structure.items():
-        if keyword in _SCHEMA_MAPS and isinstance(value, dict):  # here `description` is an argument's name
+        if keyword in SCHEMA_MAPS and isinstance(value, dict):  # here `description` is an argument's name
             structure[keyword] = {name: _schema_structure(inner) for name, inner in value.items()}
         elif keyword not in _SCHEMA_DATA:
             structure[keyword] = _schema_structure(value)

@@ -1,9 +1,10 @@
 """The `autowebmcp` child's tools. The rest is imported once there is a site, or a call."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pcmcp.builtin import Builtin, Context
+from pcmcp.builtin import Builtin, Context, define_tool
 from pcmcp.errors import Refusal
 from pcmcp.wire.jsonrpc import Json
 from pcmcp.wire.requester import Requester
@@ -13,12 +14,7 @@ if TYPE_CHECKING:
 
 _TEXT = {"type": "string", "minLength": 1}
 _TEXTS = {"type": "array", "items": _TEXT}
-
-
-def _tool(name: str, description: str, properties: Json, *required: str, read_only: bool = False) -> Json:
-    schema = {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
-    return {"name": name, "description": description, "inputSchema": schema, "annotations": {"readOnlyHint": read_only}}
-
+_tool = partial(define_tool, readOnlyHint=False)
 
 _INVOKE = _tool("webmcp_invoke", "Call a site's tool by name.", {"name": _TEXT, "args": {"type": "object"}}, "name")
 _OWN_TOOLS = (
@@ -32,7 +28,7 @@ _OWN_TOOLS = (
         "webmcp_list",
         "List the web sites that have been added, or all the tools of one.",
         {"site": _TEXT},
-        read_only=True,
+        readOnlyHint=True,
     ),
     _INVOKE,
     _tool("webmcp_remove", "Remove a web site, with its tools and cookies.", {"site": _TEXT}, "site"),
@@ -42,7 +38,7 @@ _OWN_TOOLS = (
         {"handle": _TEXT, "page": {"type": "integer"}},
         "handle",
         "page",
-        read_only=True,
+        readOnlyHint=True,
     ),
 )
 

@@ -1,19 +1,18 @@
 """The `uimcp` child's tools. Search is imported at its first use, which in many gateways never comes."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pcmcp.builtin import Builtin, Context
+from pcmcp.builtin import Builtin, Context, define_tool
 from pcmcp.wire.jsonrpc import Json
 from pcmcp.wire.requester import Requester
 
 if TYPE_CHECKING:
     from pcmcp_uimcp.librarian import Librarian
 
-
-def _tool(name: str, description: str, properties: Json, *required: str) -> Json:
-    schema = {"type": "object", "properties": properties} | ({"required": list(required)} if required else {})
-    return {"name": name, "description": description, "inputSchema": schema, "annotations": {"readOnlyHint": True}}
+# Left open, since `tools_find` is in the compact list, where every token counts.
+_tool = partial(define_tool, closed=False, readOnlyHint=True)
 
 
 class Uimcp(Builtin):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple
 
-from pcmcp.builtin import Builtin, Context
+from pcmcp.builtin import Builtin, Context, define_tool
 from pcmcp.config.model import GrantTerms, Scope
 from pcmcp.config.units import parse_duration, parse_rate
 from pcmcp.errors import Refusal
@@ -96,14 +96,8 @@ _TOOLS = {
 
 
 def _definition(name: str, tool: _Tool) -> Json:
-    schema = {
-        "type": "object",
-        "properties": tool.properties,
-        "required": list(tool.required),
-        "additionalProperties": False,
-    }
-    annotations = {"readOnlyHint": tool.read_only, "destructiveHint": False, "openWorldHint": False}
-    return {"name": name, "description": tool.description, "inputSchema": schema, "annotations": annotations}
+    hints = {"readOnlyHint": tool.read_only, "destructiveHint": False, "openWorldHint": False}
+    return define_tool(name, tool.description, tool.properties, *tool.required, **hints)
 
 
 class VaultChild(Builtin):
