@@ -1,5 +1,6 @@
 description: The protocol's reference server, which exercises every feature.
 launched_as: ["@modelcontextprotocol/server-everything", mcp-server-everything, mcp/everything]
+recipe: {command: npx, args: [-y, "@modelcontextprotocol/server-everything"]}
 effects:
   echo: read
   get-annotated-message: read

@@ -1,5 +1,6 @@
 description: Web pages as text.
 launched_as: [mcp-server-fetch, mcp/fetch]
+recipe: {command: uvx, args: [mcp-server-fetch]}
 requires: [net.http_outbound]
 outbound: true
 effects:

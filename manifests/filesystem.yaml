@@ -1,5 +1,9 @@
 description: Files under the folders named on its command line.
 launched_as: ["@modelcontextprotocol/server-filesystem", mcp-server-filesystem, mcp/filesystem]
+recipe:
+  command: npx
+  args: [-y, "@modelcontextprotocol/server-filesystem"]
+  arguments: [{name: FOLDER, description: the folders that it may work in, path: true, many: true}]
 tools:
   read_file: &read {effect: read, requires: [fs.read]}
   read_text_file: *read

@@ -1,5 +1,10 @@
 description: Local Git repositories.
 launched_as: [mcp-server-git, mcp/git]
+recipe:
+  command: uvx
+  args: [mcp-server-git]
+  arguments:
+    - {name: REPOSITORY, description: the only repository that it may use, option: --repository, path: true, optional: true}
 tools:
   git_status: &read {effect: read, requires: [fs.read]}
   git_diff: *read

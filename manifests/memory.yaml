@@ -1,5 +1,9 @@
 description: A knowledge graph in a local file.
 launched_as: ["@modelcontextprotocol/server-memory", mcp-server-memory, mcp/memory]
+recipe:
+  command: npx
+  args: [-y, "@modelcontextprotocol/server-memory"]
+  env: [{name: MEMORY_FILE_PATH, description: the absolute path of the file to keep the graph in, optional: true}]
 effects:
   read_graph: read
   search_nodes: read

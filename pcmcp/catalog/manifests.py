@@ -1,16 +1,16 @@
-"""What PCMCP knows about a server before it starts, and how it tells which server a command launches."""
+"""What PCMCP knows about a server before it starts."""
 
-import re
-import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
 
-from pcmcp.config.model import Allow, Command, Effect, Launch
+from pcmcp.catalog.recipes import Recipe
+from pcmcp.catalog.runners import launched
+from pcmcp.config.model import Allow, Command, Effect, Launch, Remote
 from pcmcp.errors import PcmcpError
 
 
@@ -40,6 +40,8 @@ class ToolRule(Struct, frozen=True, forbid_unknown_fields=True):
     """Why each call needs a person, whatever is granted."""
     review_unless: str | None = None
     """A toggle that lifts that."""
+    composite: bool = False
+    """Whether it acts only by calling other tools, each through the gate. It then needs and spends nothing itself."""
     outbound: bool | None = None
     untrusted: bool | None = None
 
@@ -53,10 +55,18 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
     """`module:class` of a built-in."""
     commands: dict[str, str] = {}
     """A built-in's `pcmcp` subcommands, each as `module:command`."""
+    operations: str | None = None
+    """The module of what its commands do, for the console to call too."""
+    checks: str | None = None
+    """The module whose `diagnose()` tells `pcmcp doctor` whether a built-in has what it needs."""
     subjects: tuple[str, ...] = ()
     """What a compact list says is behind a built-in, as it names the other servers."""
     launched_as: tuple[str, ...] = ()
     """The packages, programs and container images that are this server."""
+    served_at: tuple[str, ...] = ()
+    """The host names at which its makers run it, over HTTPS."""
+    recipe: Recipe | None = None
+    """How `pcmcp add NAME` sets it up."""
     precedence: int = 20
     allow: Allow = "read"
     requires: tuple[str, ...] = ()
@@ -73,17 +83,27 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def manifest_for(launch: Launch) -> Manifest:
-    """The manifest of the server that `launch` runs, or the empty one."""
-    if isinstance(launch, Command):
-        launched = _launched([launch.command, *launch.args])
-        for manifest in _bundled():
-            if launched in manifest.launched_as:
-                return manifest
+    """The manifest of the server that `launch` runs or reaches, or the empty one."""
+    if isinstance(launch, Command) and (program := launched([launch.command, *launch.args])):
+        return next((known for known in _mentioning(program) if program in known.launched_as), Manifest())
+    if isinstance(launch, Remote) and (host := _https_host(launch.url)):
+        return next((known for known in _mentioning(host) if host in known.served_at), Manifest())
     return Manifest()
 
 
+def known_server(name: str) -> Manifest | None:
+    """The third-party server that `pcmcp add NAME` stands for. Its `recipe` is set."""
+    path = _files().get(name.lower())
+    return known if path and (known := _bundled(path)).recipe else None
+
+
+def known_servers() -> dict[str, Manifest]:
+    return {known.name: known for known in _mentioning("recipe:") if known.recipe}
+
+
+@cache
 def builtin_manifests() -> dict[str, Manifest]:
-    return {manifest.name: manifest for manifest in _bundled() if manifest.entry}
+    return {known.name: known for known in _mentioning("entry:") if known.entry}
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -97,105 +117,26 @@ def read_manifest(path: Path) -> Manifest:
     return msgspec.structs.replace(manifest, name=manifest.name or path.stem)
 
 
+_bundled = cache(read_manifest)
+
+
+def _mentioning(text: str) -> Iterator[Manifest]:
+    """Searching a file is far quicker than parsing it, so a gateway pays only for the servers that it runs."""
+    wanted = text.encode(errors="replace")
+    return (_bundled(path) for path in _files().values() if wanted in path.read_bytes())
+
+
 @cache
-def _bundled() -> tuple[Manifest, ...]:
+def _files() -> dict[str, Path]:
     package = Path(__file__).parents[1]
     in_wheel, in_checkout = package / "manifests", package.parent / "manifests"
     folder = in_wheel if in_wheel.is_dir() else in_checkout
-    return tuple(map(read_manifest, sorted(folder.glob("*.yaml"))))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-class _Runner(NamedTuple):
-    """A program whose job is to run another, named by its first operand."""
-
-    operand: Literal["package", "image", "command", "shell"]
-    valued_options: str = ""
-    """Options followed by a value, which must not be mistaken for the operand."""
-
-
-_NPM = _Runner("package", "-p --package --prefix --registry --cache --userconfig --loglevel -w --workspace -C --dir")
-_UV_OPTIONS = (
-    "--from --spec -w --with --with-editable --with-requirements -p --python --directory --project --package --extra "
-    "--group -i --index --index-url --default-index --extra-index-url -f --find-links -c --constraints --env-file "
-    "--cache-dir --config-file --refresh-package --prerelease --exclude-newer --pip-args"
-)
-_CONTAINER = _Runner(
-    "image",
-    "-e --env --env-file -v --volume --volumes-from --mount --tmpfs --name --network --net -p --publish -u --user "
-    "-w --workdir -l --label -h --hostname -m --memory --cpus --platform --pull --entrypoint --add-host --dns "
-    "--cap-add --cap-drop --security-opt --userns --context -H --host",
-)
-
-# By program, and subcommand if it takes one.
-_RUNNERS = {
-    **dict.fromkeys(("npx", "pnpx", "bunx", "npm exec", "npm x", "pnpm dlx", "yarn dlx", "bun x"), _NPM),
-    **dict.fromkeys(("uvx", "uv tool run", "pipx run"), _Runner("package", _UV_OPTIONS)),
-    **dict.fromkeys(("docker run", "docker container run", "podman run", "nerdctl run"), _CONTAINER),
-    **dict.fromkeys(("node", "nodejs", "bun"), _Runner("command", "-r --require --import --loader --env-file")),
-    **dict.fromkeys(("python", "pythonw", "py"), _Runner("command", "-W -X")),
-    **dict.fromkeys(("sh", "bash", "zsh", "cmd", "pwsh", "powershell"), _Runner("shell", "-o -ExecutionPolicy")),
-    "deno run": _Runner("package", "-c --config"),
-    "uv run": _Runner("command", _UV_OPTIONS),
-    "pnpm exec": _Runner("command", _NPM.valued_options),
-    "poetry run": _Runner("command", "-C --directory -P --project"),
-    "env": _Runner("command", "-u --unset -C --chdir"),
-    "exec": _Runner("command"),
-    "wsl": _Runner("command", "-d --distribution -u --user --cd"),
-}
-_LONGEST_FIRST = sorted(_RUNNERS, key=len, reverse=True)
-
-_OPTION = re.compile(r"-|/[A-Za-z]$")
-_VARIABLE = re.compile(r"\w+=")
-_PROGRAM_SUFFIX = re.compile(r"(?:(?<=python)[\d.]+)?(?:\.(?:exe|cmd|bat|ps1))?$")
-_NPM_PACKAGE = re.compile(r"(?:@[^/]+/)?[^/.][^/]*")
-_PACKAGE_VERSION = re.compile(r"(?<=.)[@=<>~!\[\s].*")
-_IMAGE_DECORATION = re.compile(r"^(?:index\.)?docker\.io/|(?::[^/@]+)?(?:@.+)?$")
-
-
-def _launched(argv: Sequence[str]) -> str | None:
-    """The package, image or program that a command line runs in the end. Its own arguments never count."""
-    if not argv:
-        return None
-    if _VARIABLE.match(argv[0]):
-        return _launched(argv[1:])
-    path = argv[0].replace("\\", "/")
-    program = _PROGRAM_SUFFIX.sub("", path.rpartition("/")[2].lower())
-    for name in _LONGEST_FIRST:
-        first, *subcommands = name.split()
-        if first == program and (operands := _operands(argv[1:], subcommands, _RUNNERS[name])):
-            return _operand_launched(_RUNNERS[name], operands)
-    _, installed, inside = path.rpartition("node_modules/")
-    if installed and (package := _NPM_PACKAGE.match(inside)):
-        return package[0]
-    return program.replace("_", "-")  # `python -m mcp_server_git` is the package mcp-server-git
-
-
-def _operands(args: Sequence[str], subcommands: Sequence[str], runner: _Runner) -> Sequence[str]:
-    """`args` from the first operand after the subcommands. Empty if they name another subcommand."""
-    valued_options = runner.valued_options.split()
-    at = 0
-    while at < len(args) and _OPTION.match(args[at]):
-        at += 2 if args[at] in valued_options else 1
-    if not subcommands or at >= len(args):
-        return args[at:]
-    return _operands(args[at + 1 :], subcommands[1:], runner) if args[at] == subcommands[0] else ()
-
-
-def _operand_launched(runner: _Runner, operands: Sequence[str]) -> str | None:
-    match runner.operand:
-        case "package":
-            return _PACKAGE_VERSION.sub("", operands[0].removeprefix("npm:")).replace("_", "-")
-        case "image":
-            return _IMAGE_DECORATION.sub("", operands[0])
-        case "shell" if len(operands) == 1 and " " in operands[0]:
-            return _launched(_last_command(operands[0]))
-        case _:
-            return _launched(operands)
-
-
-def _last_command(script: str) -> list[str]:
-    """What a one-line script runs after its preparations, as in `cd notes && npx ...`."""
+def _https_host(url: str) -> str | None:
     try:
-        return shlex.split(re.split("&&|;", script.replace("\\", "/"))[-1])
-    except ValueError:
-        return []
+        parts = urlsplit(url)
+    except ValueError:  # a secret's placeholder may stand anywhere in it
+        return None
+    return parts.hostname if parts.scheme == "https" else None
