@@ -1,12 +1,15 @@
 """What PCMCP knows about a server before it starts."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from pcmcp.catalog.recipes import Recipe
 from pcmcp.catalog.runners import launched
@@ -15,11 +18,22 @@ from pcmcp.errors import PcmcpError
 
 
 class Case(Struct, frozen=True, forbid_unknown_fields=True):
-    """The effect of the calls in which one argument has one value."""
+    """The effect of the calls in which one argument has a value, or matches a pattern."""
 
     argument: str
-    equals: bool | int | str
-    effect: Effect
+    equals: bool | int | str | UnsetType = UNSET
+    effect: Effect = "destructive"
+    matches: str | None = None
+    """A regular expression, searched for without regard to case. A value that is not text is searched as JSON."""
+
+    def holds(self, args: Mapping[str, Any]) -> bool:
+        if (value := args.get(self.argument)) is None:
+            return False
+        if self.matches is None:
+            # To Python 1 is true. To the child it may not be.
+            return isinstance(value, bool) == isinstance(self.equals, bool) and bool(value == self.equals)
+        text = value if isinstance(value, str) else json.dumps(value)
+        return re.search(self.matches, text, re.IGNORECASE | re.DOTALL) is not None
 
 
 class ToolRule(Struct, frozen=True, forbid_unknown_fields=True):
