@@ -1,10 +1,11 @@
 """Loads the built-in children. Each is a manifest, whose `entry` makes its tools from a narrow context."""
 
+import logging
 import pkgutil
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec import structs
 
@@ -14,11 +15,32 @@ from pcmcp.children.child import Surroundings
 from pcmcp.children.inline import InlineChild
 from pcmcp.children.worker import Worker
 from pcmcp.config.model import Policy
+from pcmcp.gate.call import Witnessed
 from pcmcp.gate.desk import Desk
 from pcmcp.locker import Locker
 from pcmcp.presentation import Presentation
-from pcmcp.wire.jsonrpc import Json
+from pcmcp.wire.jsonrpc import Json, Result
 from pcmcp.wire.requester import Caller, Requester
+
+log = logging.getLogger(__name__)
+
+
+class Invoke(Protocol):
+    async def __call__(self, name: str, args: Json, requester: Requester, run: str | None = None) -> Result:
+        """Calls any tool through the gate. Its record names the call that it is part of, and `run`.
+
+        Raises a Refusal, or the child's RpcError. The result's members are raw, for `jsonrpc.plain`. With a modern
+        requester, a child may answer that it needs input: see `eras.needs_input`.
+        """
+
+
+class Foresee(Protocol):
+    async def __call__(self, name: str, args: Json, requester: Requester, unknown: Collection[str] = ()) -> None:
+        """Raises the Refusal that a call would meet now, and spends nothing.
+
+        An approval that it asks for is used by the call itself. While any argument is `unknown`, it looks only for
+        standing authority, and lets a destructive call pass, to be held in its turn.
+        """
 
 
 @dataclass(frozen=True)
@@ -27,6 +49,8 @@ class Context:
 
     desk: Callable[[Caller], Desk]
     catalog: Callable[[Requester], Awaitable[Catalog]]
+    invoke: Invoke
+    foresee: Foresee
     presentation: Presentation
     locker: Locker
     worker: Callable[..., Worker]
@@ -35,6 +59,8 @@ class Context:
     """Returns once this gateway has applied what the built-in has changed in its locker."""
     cache: Path
     """A folder for what can be made again."""
+    config_path: Path
+    """The file may not exist."""
 
 
 class Builtin:
@@ -42,14 +68,26 @@ class Builtin:
     rules: Mapping[str, ToolRule] = {}
     """What its manifest would say of the tools that it makes as it runs."""
     subjects: tuple[str, ...] = ()
+    policy: Policy = Policy()
+    """What the config says of it now."""
 
     async def invoke(self, name: str, args: Json, requester: Requester) -> Mapping[str, Any] | str:
         """An MCP tool result, or its text. The call has passed the gate, and `args` fit the tool's schema."""
         raise NotImplementedError
 
     def unwrap(self, name: str, args: Json) -> tuple[str, Json] | None:
-        """If this tool only calls another of its tools: that call, which the gate then judges in its place."""
+        """If this tool only calls another of its tools: that call, which the gate then judges in its place.
+
+        It is also shown each name that is in no list, which it may claim in the same way.
+        """
         return None
+
+    async def complete(self, name: str, args: Json, requester: Requester) -> Json:
+        """The arguments with the defaults that the gate must see. No authority is checked yet: reveal nothing."""
+        return args
+
+    def witness(self, call: Witnessed) -> None:
+        """Any child has answered a call, whose caller is waiting for this to return."""
 
     async def reload(self) -> None:
         """Its locker may have changed. If its tools have, it sets `tools` to a new object."""
@@ -83,6 +121,7 @@ class Builtins:
 
     def __init__(self, context_for: Callable[[str], Context], surroundings: Surroundings) -> None:
         self.loaded: dict[str, Builtin] = {}
+        self._witnesses: list[Builtin] = []
         self._context_for = context_for
         self._surroundings = surroundings
 
@@ -91,8 +130,15 @@ class Builtins:
         for origin, manifest in manifests.items():
             if origin not in self.loaded:
                 builtin: Builtin = pkgutil.resolve_name(str(manifest.entry))(self._context_for(origin))
+                builtin.policy = switched_on[origin]
                 await builtin.reload()
                 self.loaded[origin] = builtin
+            self.loaded[origin].policy = switched_on[origin]
+        self._witnesses = [
+            builtin
+            for origin, builtin in self.loaded.items()
+            if origin in manifests and builtin.policy.record and type(builtin).witness is not Builtin.witness
+        ]
         return [self._child(manifest, switched_on[origin]) for origin, manifest in manifests.items()]
 
     async def reload(self) -> bool:
@@ -101,6 +147,13 @@ class Builtins:
         for builtin in self.loaded.values():
             await builtin.reload()
         return any(builtin.tools is not tools for builtin, tools in zip(self.loaded.values(), before, strict=True))
+
+    def witness(self, call: Witnessed) -> None:
+        for builtin in self._witnesses:
+            try:
+                builtin.witness(call)
+            except Exception:  # the call has run, so its caller must still get the result
+                log.exception("A call was not witnessed")
 
     def activity(self) -> dict[str, str]:
         return {origin: line for origin, builtin in self.loaded.items() if (line := builtin.activity())}
@@ -113,5 +166,5 @@ class Builtins:
         builtin = self.loaded[manifest.name]
         manifest = structs.replace(manifest, tools={**builtin.rules, **manifest.tools}, subjects=builtin.subjects)
         child = InlineChild(manifest.name, policy, manifest, builtin.tools, builtin.invoke, self._surroundings)
-        child.unwrap = builtin.unwrap
+        child.unwrap, child.complete = builtin.unwrap, builtin.complete
         return child

@@ -11,9 +11,8 @@ from pcmcp.catalog.effects import Profile, lookup
 from pcmcp.children.child import Child
 from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.gate.asking import Asker
-from pcmcp.gate.call import Call, Target
+from pcmcp.gate.call import ENCLOSING_RECORD, Call, Target, Witnessed
 from pcmcp.gate.gate import Gate, Hold
-from pcmcp.home import Home
 from pcmcp.presentation import Presentation
 from pcmcp.resolving import Resolver, Route
 from pcmcp.results.cache import ResultCache
@@ -28,32 +27,32 @@ Send = Callable[[Json], Awaitable[Result]]
 class Dispatcher:
     def __init__(
         self,
-        home: Home,
         resolver: Resolver,
         gate: Gate,
         asker: Asker,
         cache: ResultCache,
         presentation: Presentation,
         catch_up: Callable[[], Awaitable[None]],
+        witness: Callable[[Witnessed], None],
     ) -> None:
-        self._home = home
         self._resolver = resolver
         self._gate = gate
         self._asker = asker
         self._cache = cache
         self._presentation = presentation
         self._catch_up = catch_up
+        self._witness = witness
 
     async def call_tool(self, params: Json, requester: Requester) -> Result:
         """Raises a Refusal, or the child's own RpcError."""
         call = Call(requester.caller, "tools/call", params["name"], params, params.get("arguments") or {})
+        result = await self._dispatch(call, partial(self._resolve_tool, call, requester), requester)
+        return self._presentation.result(result, call.resolved.id, requester)
 
-        async def resolve() -> Send:
-            route = await self._resolver.resolve(call, requester)
-            self._check(route, call)
-            return partial(self._send, route, call, requester)
-
-        return self._presentation.result(await self._dispatch(call, resolve, requester), call.resolved.id, requester)
+    async def call_nested(self, name: str, args: Json, requester: Requester, run: str | None = None) -> Result:
+        """For a built-in, which gets the whole result."""
+        call = Call.nested(requester.caller, name, args, run)
+        return await self._dispatch(call, partial(self._resolve_tool, call, requester), requester)
 
     async def read(
         self, child: Child, method: str, params: Json, requester: Requester, send: Callable[[], Awaitable[Result]]
@@ -83,7 +82,8 @@ class Dispatcher:
             outcome = "The call ran, but its result is withheld" if call.intent else "No call runs unrecorded"
             raise Refusal("denied", f"{outcome}. Tell the person: {error}") from error
         except BaseException as error:
-            self._gate.records.ended(call, "cancelled" if isinstance(error, asyncio.CancelledError) else "error")
+            cancelled = "kill_switch" if self._gate.kill_switch.has_ended_this_task() else "cancelled"
+            self._gate.records.ended(call, cancelled if isinstance(error, asyncio.CancelledError) else "error")
             raise
         self._gate.records.ended(call, "error" if member(result, "isError") is True else "ok")
         return result
@@ -98,7 +98,7 @@ class Dispatcher:
                 break
             # Anything may change while the person decides, so an answer starts the path again.
             if not (verdict.new and await self._asker.ask(verdict.new, requester)):
-                raise self._held(call, verdict)
+                raise self._gate.refusal_for(call, verdict)
         try:
             result = await send(verdict)
         except RpcError as error:
@@ -109,37 +109,25 @@ class Dispatcher:
             self._gate.await_next_round(call, member(result, "requestState"))
         return result
 
-    def _send(self, route: Route, call: Call, requester: Requester, arguments: Json) -> Awaitable[Result]:
-        params = call.params | route.params(arguments)
+    async def _resolve_tool(self, call: Call, requester: Requester) -> Send:
+        return partial(self._send, await self._resolver.resolve(call, requester), call, requester)
+
+    async def _send(self, route: Route, call: Call, requester: Requester, arguments: Json) -> Result:
+        params, policy, result = call.params | route.params(arguments), route.child.policy, None
         params.pop("task", None)  # tasks are not relayed, so a child is never asked to start one
-        send = partial(route.child.request, call.method, params, requester)
-        if kept_for := route.child.policy.cache:
-            return self._cache.through(call, requester.era, lookup(kept_for, route.entry.name) or 0, send)
-        return send()
-
-    def _check(self, route: Route, call: Call) -> None:
-        entry = route.entry
-        if entry.drift == "structure":
-            command = self._home.command("trust", entry.origin)
-            raise Refusal(
-                "quarantined", f"{entry.id} has changed since it was trusted. Ask the person to review it: {command}"
-            )
-        if fault := entry.check(call.arguments):
-            message = f"The arguments of {entry.id} are invalid: {fault.rstrip('.')}. Correct them to fit `schema`."
-            raise Refusal("invalid_arguments", message, schema=entry.definition.get("inputSchema"))
-
-    def _held(self, call: Call, hold: Hold) -> Refusal:
-        command = self._home.command("approve", hold.approval_id)
-        by_id = (
-            f', or call pcmcp_invoke with {{"approval_id": "{hold.approval_id}"}}'
-            if call.method == "tools/call"
-            else ""
-        )
-        message = (
-            f"{call.resolved.id} needs the person's approval: {'; '.join(hold.reasons)}. "
-            f"Ask them to run this in a terminal: {command}\nThen repeat the call{by_id}."
-        )
-        return Refusal("approval_required", message, approval_id=hold.approval_id, command=command)
+        send: Callable[[], Awaitable[Result]] = partial(route.child.request, call.method, params, requester)
+        outer = ENCLOSING_RECORD.set(call.intent.id if call.intent else None)
+        try:
+            if policy.cache:
+                send = partial(
+                    self._cache.through, call, requester.era, lookup(policy.cache, route.entry.name) or 0, send
+                )
+            result = await send()
+            return result
+        finally:
+            ENCLOSING_RECORD.reset(outer)
+            if policy.record and not (result and eras.needs_input(result)):
+                self._witness(call.witnessed(result))
 
 
 def _read_profile(child: Child, method: str, params: Json) -> Profile:

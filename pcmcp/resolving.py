@@ -15,6 +15,7 @@ from pcmcp.directory import Directory
 from pcmcp.errors import Refusal
 from pcmcp.gate.approvals import Approvals
 from pcmcp.gate.call import Call, Target
+from pcmcp.home import Home
 from pcmcp.store import Store
 from pcmcp.text import clipped
 from pcmcp.wire.jsonrpc import Json, too_deep
@@ -37,19 +38,33 @@ class Route(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, directory: Directory, approvals: Approvals, store: Store) -> None:
+    def __init__(self, directory: Directory, approvals: Approvals, store: Store, home: Home) -> None:
         self._directory = directory
         self._approvals = approvals
         self._store = store
+        self._home = home
 
     async def resolve(self, call: Call, requester: Requester) -> Route:
-        """Sets the call's target and final arguments."""
+        """Sets the call's target and final arguments, which fit the tool's schema."""
+        route, only_reads = await self.identify(call, requester)
+        self._check(route.entry, call)
+        if route.child.complete:
+            call.arguments = await route.child.complete(route.entry.name, call.arguments, requester)
+            call.target = _target(route, call.arguments)
+        if only_reads and (effect := call.resolved.effect) != "read":
+            raise Refusal("denied", f"{READ} makes only read calls, and this one is {effect}. Use {INVOKE}.")
+        return route
+
+    async def identify(self, call: Call, requester: Requester) -> tuple[Route, bool]:
+        """The tool inside the wrappers, and whether one of them allows only reads. Its arguments are not checked."""
         name, call.arguments = call.params["name"], call.params.get("arguments") or {}
         only_reads = False
         while name in WRAPPERS:
             only_reads |= name == READ
             name, call.arguments = await self._unwrapped(call)
             call.requested = name
+        if name not in self._directory.catalog(call.caller).tools.routes:
+            name = self._claimed(name, call)
         child, entry = await self._directory.resolve(name, requester)
         while inner := child.unwrap(entry.name, call.arguments):
             call.requested, call.arguments = inner
@@ -57,21 +72,26 @@ class Resolver:
         route = Route(child, entry)
         if entry.name in _INNER_INVOKERS and entry.drift != "structure":
             route = self._through_inner_gateway(route, call)
-        profile = route.entry.profile
-        effect = profile.effect_of(call.arguments)
-        call.target = Target(
-            child.origin,
-            route.entry.name,
-            route.entry.definition,
-            profile,
-            effect,
-            child.allow,
-            child.folders,
-            route.via,
-        )
-        if only_reads and effect != "read":
-            raise Refusal("denied", f"{READ} makes only read calls, and this one is {effect}. Use {INVOKE}.")
-        return route
+        call.target = _target(route, call.arguments)
+        return route, only_reads
+
+    def _claimed(self, name: str, call: Call) -> str:
+        """A built-in may take a name that is in no list, such as an opcode, for a call of one of its tools."""
+        for child in self._directory.children(call.caller):
+            if inner := child.unwrap(name.removeprefix(f"{child.origin}:"), call.arguments):
+                own_name, call.arguments = inner
+                return f"{child.origin}:{own_name}"
+        return name
+
+    def _check(self, entry: Entry, call: Call) -> None:
+        if entry.drift == "structure":
+            command = self._home.command("trust", entry.origin)
+            raise Refusal(
+                "quarantined", f"{entry.id} has changed since it was trusted. Ask the person to review it: {command}"
+            )
+        if fault := entry.check(call.arguments):
+            message = f"The arguments of {entry.id} are invalid: {fault.rstrip('.')}. Correct them to fit `schema`."
+            raise Refusal("invalid_arguments", message, schema=entry.definition.get("inputSchema"))
 
     async def _unwrapped(self, call: Call) -> tuple[str, Json]:
         approval_id = call.arguments.get("approval_id")
@@ -103,6 +123,12 @@ class Resolver:
         if entry.tier == "archived":
             raise Refusal("tool_not_found", f"There is no tool named {clipped(name, 100)!r}.", candidates=[])
         return Route(route.child, entry, (invoker.name, name))
+
+
+def _target(route: Route, arguments: Json) -> Target:
+    child, entry, via = route
+    effect = entry.profile.effect_of(arguments)
+    return Target(child.origin, entry.name, entry.definition, entry.profile, effect, child.allow, child.folders, via)
 
 
 def _unlisted(invoker: Entry, spelt: str) -> Entry:

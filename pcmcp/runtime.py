@@ -26,6 +26,7 @@ from pcmcp.config_file import ConfigFile
 from pcmcp.directory import Directory
 from pcmcp.dispatch import Dispatcher
 from pcmcp.errors import PcmcpError
+from pcmcp.foresight import Foresight
 from pcmcp.gate.asking import Asker
 from pcmcp.gate.desk import Desk
 from pcmcp.gate.gate import Gate
@@ -73,12 +74,16 @@ class Runtime:
         self.directory = Directory(self.roster, vault)
         self.gate = Gate(vault, unattended=options.unattended)
         self._asker = Asker(vault, self.gate.approvals)
-        resolver = Resolver(self.directory, self.gate.approvals, vault.store)
+        resolver = Resolver(self.directory, self.gate.approvals, vault.store, vault.home)
         self._presentation = Presentation(self.directory.catalog)
         cache = ResultCache(lambda: (self._applied, self._revisions.get("secrets")))
-        dispatcher = Dispatcher(vault.home, resolver, self.gate, self._asker, cache, self._presentation, self.catch_up)
-        self.service = GatewayService(self.roster, self.directory, dispatcher, self._presentation, self.catch_up)
         self.builtins = Builtins(self._context_for, self.roster)
+        self._desk = partial(Desk, vault, self.gate, self._asker)
+        self._foresight = Foresight(resolver, self.gate, self._asker, self._desk)
+        self._dispatcher = Dispatcher(
+            resolver, self.gate, self._asker, cache, self._presentation, self.catch_up, self.builtins.witness
+        )
+        self.service = GatewayService(self.roster, self.directory, self._dispatcher, self._presentation, self.catch_up)
         self._file = file
         self._options = options
         self._embedded = [InlineChild.described_by(descriptor, self.roster) for descriptor in options.children]
@@ -195,13 +200,16 @@ class Runtime:
 
     def _context_for(self, origin: str) -> Context:
         return Context(
-            desk=partial(Desk, self.vault, self.gate, self._asker),
+            desk=self._desk,
             catalog=self.directory.listed,
+            invoke=self._dispatcher.call_nested,
+            foresee=self._foresight.check,
             presentation=self._presentation,
             locker=locker.Locker(self.vault, origin),
             worker=partial(Worker, origin, self.roster),
             catch_up=self.catch_up,
             cache=self.vault.home.cache,
+            config_path=self._file.path,
         )
 
     async def _report(self) -> None:

@@ -40,6 +40,9 @@ class Profile(Struct, frozen=True):
     default_label: str | None = None
     review: str | None = None
     review_unless: str | None = None
+    stand_in: str | None = None
+    """A capability, such as `ui.input`, whose grant does for the origin's own."""
+    composite: bool = False
 
     def effect_of(self, args: Mapping[str, Any]) -> Effect:
         has_labels = self.label_arguments or self.default_label
@@ -86,6 +89,10 @@ def classify(tool: dict[str, Any], policy: Policy, manifest: Manifest, *, believ
     if outbound is None:
         outbound = manifest.outbound or _hints(tool, "openWorldHint") or _takes_url(tool.get("inputSchema"))
 
+    if rule.composite:  # its steps' needs are shown, and asked of the steps
+        shown = _union(rule.requires, rule.requires_grant)
+        return Profile(effect, basis, shown, policy.requires, untrusted=False, composite=True)
+
     return Profile(
         effect=effect,
         basis=basis,
@@ -100,6 +107,7 @@ def classify(tool: dict[str, Any], policy: Policy, manifest: Manifest, *, believ
         default_label=rule.default_label,
         review=rule.review,
         review_unless=rule.review_unless,
+        stand_in=rule.requires[0] if len(rule.requires) == 1 and basis == "manifest" else None,
     )
 
 

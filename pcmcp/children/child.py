@@ -1,7 +1,7 @@
 """What the gateway knows of any child, and what a child may use of the gateway."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -78,6 +78,8 @@ class Child(ABC):
         """Where it may resolve a relative path."""
         self.unwrap: Callable[[str, Json], tuple[str, Json] | None] = lambda name, arguments: None
         """For a tool that only calls another of this child's: that call."""
+        self.complete: Callable[[str, Json, Requester], Awaitable[Json]] | None = None
+        """For a child whose defaults the gate must see: a call's arguments with those filled in."""
 
     @property
     def allow(self) -> Allow:

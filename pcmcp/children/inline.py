@@ -53,7 +53,8 @@ class InlineChild(Child):
     async def request(self, method: str, params: Json, requester: Requester) -> Result:
         if method != "tools/call":
             raise RpcError(jsonrpc.METHOD_NOT_FOUND, f"{self.origin} has only tools.")
-        deadline = asyncio.timeout(self.policy.timeout)
+        rule = self.manifest.tools.get(params["name"])
+        deadline = asyncio.timeout(None if rule and rule.composite else self.policy.timeout)  # each step has its own
         try:
             async with deadline:
                 answer = await self._invoker(params["name"], params.get("arguments") or {}, requester)

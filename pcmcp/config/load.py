@@ -1,5 +1,6 @@
 """From a file, PCMCP's own or a host's, to a `Config`."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -24,7 +25,8 @@ MAX_MEBIBYTES = 8
 RESERVED_NAMES = (*BUILTIN_ORIGINS, "pcmcp", "raw")
 
 _SERVER_SECTIONS = ("mcpServers", "servers", "mcp.servers")
-_TOP_KEYS = (*_SERVER_SECTIONS, "builtins", "catalog", "search_model", "list_summoned", "page_size", "grants")
+_OWN_SECTIONS = ("builtins", "catalog", "search_model", "list_summoned", "page_size", "grants", "llm")
+_TOP_KEYS = (*_SERVER_SECTIONS, *_OWN_SECTIONS)
 _SERVER_KEYS = (*LAUNCH_KEYS, *POLICY_KEYS, *SWITCH_KEYS, *HIDDEN_TOOL_KEYS)
 
 # Unknown keys pass in any case. These common ones skip the spelling check, which some would fail, and its import.
@@ -43,13 +45,29 @@ def load_config(path: Path | None, *, environ: Mapping[str, str], workspace: Pat
         return Config(builtins=_builtins(None))
     path = _absolute(path)
     new_variables = partial(Variables, environ, workspace and _absolute(workspace), path.parent)
+    with mistakes_in(path):
+        return _config(_root(path), path, new_variables)
+
+
+def read_section(path: Path, key: str) -> Field | None:
+    """A top-level section that an adapter reads for itself, inside `mistakes_in(path)`."""
+    with mistakes_in(path := _absolute(path)):
+        section = _root(path).entries(only=(key,)).get(key)
+    return None if section is None or section.is_null else section
+
+
+@contextlib.contextmanager
+def mistakes_in(path: Path) -> Iterator[None]:
     try:
-        root = _parse(read_text(path, max_mebibytes=MAX_MEBIBYTES), path.suffix.lower())
-        return _config(Field(root), path, new_variables)
+        yield
     except Mistake as mistake:
         raise PcmcpError(harmless(f"{path}:{mistake}")) from None
     except PcmcpError as error:
         raise PcmcpError(harmless(str(error))) from None
+
+
+def _root(path: Path) -> Field:
+    return Field(_parse(read_text(path, max_mebibytes=MAX_MEBIBYTES), path.suffix.lower()))
 
 
 def _absolute(path: Path) -> Path:
@@ -147,6 +165,8 @@ def _refuse_misplaced(root: Field, *, has_servers: bool) -> None:
     if has_servers:
         return
     for name, value in root.pairs():
+        if name.text in _OWN_SECTIONS:
+            continue
         if isinstance(value, Pairs) and any(inner.text in ("command", "url") for inner, _ in value.pairs):
             raise Mistake(name.at, f"{name.text} looks like a server. Move it inside `mcpServers`.")
 

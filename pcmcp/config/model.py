@@ -27,6 +27,12 @@ class Policy(Struct, frozen=True):
     timeout: float = 120
     cache: dict[str, float] = {}
     """For how many seconds a tool's reads may be answered from memory."""
+    aliases: dict[str, dict[str, str]] = {}
+    """By tool: other names that a call may give to its arguments."""
+    record: bool = True
+    """Whether automcp may learn from its calls. On automcp itself, from any."""
+    exclude_windows: tuple[str, ...] = ()
+    """Globs of the windows and applications that desktop_a11y leaves alone."""
 
 
 class Command(Struct, frozen=True):

@@ -65,5 +65,11 @@ _READERS: dict[str, Callable[[Field], Any]] = {
     "tiers": _by_tool(get_args(Tier)),
     "timeout": _timeout,
     "cache": lambda field: {tool: entry.parsed(parse_duration) for tool, entry in field.entries().items()},
+    "aliases": lambda field: {
+        tool: {alias: argument.name() for alias, argument in entry.entries().items()}
+        for tool, entry in field.entries().items()
+    },
+    "record": Field.flag,
+    "exclude_windows": Field.names,
 }
 POLICY_KEYS = tuple(_READERS)

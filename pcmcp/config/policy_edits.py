@@ -18,6 +18,7 @@ def tighten_policy(origin: str, running: Policy, edited: Policy) -> tuple[Policy
     allow, held_allow = _allow(origin, running, edited)
     requires, dropped_needs = _keep_all(running.requires, edited.requires)
     labels, dropped_labels = _keep_all(running.destructive_labels, edited.destructive_labels)
+    windows, dropped_windows = _keep_all(running.exclude_windows, edited.exclude_windows)
     callers, held_callers = _callers(running.callers, edited.callers)
     effects, held_effects = EFFECTS.tighten(running.effects, edited.effects)
     tiers, held_tiers = TIERS.tighten(running.tiers, edited.tiers)
@@ -32,11 +33,16 @@ def tighten_policy(origin: str, running: Policy, edited: Policy) -> tuple[Policy
         tiers=tiers,
         timeout=edited.timeout,
         cache=edited.cache,
+        aliases=edited.aliases,
+        record=running.record and edited.record,
+        exclude_windows=windows,
     )
     return tightened, [
         *held_allow,
         *(f"stop requiring {capability}" for capability in dropped_needs),
         *(f"stop treating the label {label} as destructive" for label in dropped_labels),
+        *(f"stop excluding the windows {window}" for window in dropped_windows),
+        *(["record calls again"] if edited.record and not running.record else []),
         *held_callers,
         *held_effects,
         *held_tiers,

@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pcmcp.catalog.effects import Profile
 from pcmcp.config.model import Allow, Effect
 from pcmcp.vault.audit.chain import Link
-from pcmcp.wire.jsonrpc import Json
+from pcmcp.wire.jsonrpc import Json, Result, member
 from pcmcp.wire.requester import Caller
+
+ENCLOSING_RECORD: ContextVar[int | None] = ContextVar("enclosing_record", default=None)
 
 
 @dataclass(slots=True)
@@ -32,6 +36,11 @@ class Target:
     def id(self) -> str:
         return f"{self.origin}:{self.name}"
 
+    @property
+    def own_effect(self) -> Effect:
+        """Apart from the calls that it makes, which meet the gate themselves."""
+        return "read" if self.profile.composite else self.effect
+
 
 @dataclass(slots=True)
 class Call:
@@ -51,6 +60,18 @@ class Call:
     """Whether it was answered from the result cache."""
     spent_authority: bool = False
     """Whether admitting it used up an approval, or a use of a grant."""
+    repairs: Sequence[str] = ()
+    """What was changed in its name or arguments, without which it would have failed."""
+    parent: int | None = None
+    """The record of the call that made this one."""
+    run: str | None = None
+    """The run of a macro that it is a step of."""
+
+    @classmethod
+    def nested(cls, caller: Caller, name: str, arguments: Json, run: str | None = None) -> "Call":
+        """One that a built-in makes, as part of whatever it was called for."""
+        params = {"name": name, "arguments": arguments}
+        return cls(caller, "tools/call", name, params, arguments, parent=ENCLOSING_RECORD.get(), run=run)
 
     @property
     def resolved(self) -> Target:
@@ -65,3 +86,26 @@ class Call:
     @property
     def milliseconds(self) -> float:
         return int((time.perf_counter() - self.began) * 100_000) / 100
+
+    def witnessed(self, result: Result | None) -> "Witnessed":
+        target, ok = self.resolved, result is not None and member(result, "isError") is not True
+        return Witnessed(
+            self.caller, target.id, target.definition, target.effect, self.arguments, result, ok, bool(self.parent)
+        )
+
+
+class Witnessed(NamedTuple):
+    """A tool call that reached its child."""
+
+    caller: Caller
+    tool: str
+    """As `origin:name`."""
+    definition: Json
+    effect: Effect
+    arguments: Json
+    """Free of secrets: their placeholders are not filled in."""
+    result: Result | None
+    """Scrubbed, with its members still raw. None if the child gave none."""
+    ok: bool
+    nested: bool
+    """Whether a built-in made it, as part of another call."""

@@ -59,16 +59,14 @@ class Gate:
     async def admit(self, call: Call) -> Json | Hold:
         """The arguments to send, with secrets filled in, once the call is on record. Anything else refuses it."""
         try:
-            unsealed, arguments = self._vault.unsealed, Arguments(call.arguments)
-            placeholders = invariants.placeholders_in(arguments)
-            seen = invariants.Evidence(call, arguments, placeholders, unsealed, self._own_files, self._vault.home)
+            seen = self._evidence(call)
             reasons = invariants.examine(seen)
-            secrets = sorted({name for _, name in placeholders}) if placeholders else []
+            secrets = sorted({name for _, name in seen.placeholders}) if seen.placeholders else []
             record = self.records.of_admitted(call)
-            durable = call.resolved.effect != "read"
+            durable = call.resolved.own_effect != "read"
             write = self._vault.store.write if self.kill_switch.in_flight > 1 else self._vault.store.write_alone
             hold = await write(lambda db: self._decide(db, seen, reasons, secrets, record), durable=durable)
-            return hold or (unsealed.filled(call.arguments) if secrets else call.arguments)
+            return hold or (seen.secrets.filled(call.arguments) if secrets else call.arguments)
         except Exception as error:
             call.intent = None
             if isinstance(error, Refusal | PcmcpError):
@@ -77,6 +75,37 @@ class Gate:
             raise Refusal(
                 "denied", "PCMCP failed while checking this call, so it did not run. Its log has the details."
             ) from error
+
+    async def foresee(self, call: Call) -> Hold | None:
+        """What `admit` would say now. It spends nothing, and an approval that it asks for is left for the call."""
+        seen = self._evidence(call)
+        reasons = invariants.examine(seen)
+
+        def decide(db: Db) -> Hold | None:
+            found = self._authority(db, call, needs.needs_of(call.resolved), self._all_reasons(db, seen, reasons))
+            return found if isinstance(found, Hold) else None
+
+        return await self._vault.store.write(decide)
+
+    async def lacking_grants(self, call: Call) -> list[str]:
+        """What no grant would cover, whatever the arguments turn out to be. A destructive call needs no grant."""
+        wanted = [] if call.resolved.effect == "destructive" else needs.needs_of(call.resolved)
+        cover = await self._vault.store.read(
+            lambda db: needs.find_cover(
+                db, self._vault.grants, call, wanted, self.configured_grants, any_arguments=True
+            )
+        )
+        return list(cover.unmet)
+
+    def refusal_for(self, call: Call, hold: Hold) -> Refusal:
+        command = self._vault.home.command("approve", hold.approval_id)
+        by_id = f', or call pcmcp_invoke with {{"approval_id": "{hold.approval_id}"}}'
+        message = (
+            f"{call.resolved.id} needs the person's approval: {'; '.join(hold.reasons)}. "
+            f"Ask them to run this in a terminal: {command}\n"
+            f"Then repeat the call{by_id if call.method == 'tools/call' and not call.parent else ''}."
+        )
+        return Refusal("approval_required", message, approval_id=hold.approval_id, command=command)
 
     async def observe(self, call: Call, answer: bytes) -> None:
         """Look at what a call brought back, before its caller does."""
@@ -93,49 +122,62 @@ class Gate:
                 del self._rounds[next(iter(self._rounds))]
             self._rounds[self._digest(call, state)] = time.monotonic() + limits.INPUT_SECONDS
 
+    def _evidence(self, call: Call) -> invariants.Evidence:
+        arguments = Arguments(call.arguments)
+        placeholders = [] if call.resolved.profile.composite else invariants.placeholders_in(arguments)
+        return invariants.Evidence(
+            call, arguments, placeholders, self._vault.unsealed, self._own_files, self._vault.home
+        )
+
     def _decide(
         self, db: Db, seen: invariants.Evidence, reasons: list[str], secrets: list[str], record: Callable[..., Link]
     ) -> Hold | None:
-        call, home = seen.call, self._vault.home
+        call = seen.call
         target, caller = call.resolved, call.caller.name
         if call.milliseconds > _MOMENT_MILLISECONDS:  # else it was checked as the call arrived
             self.kill_switch.check()
-        if target.effect != "read":
-            needs.check_daily_cap(db, caller, home)
-        # A loose schema does not show that a tool takes a URL, but a call that holds one does.
-        is_outbound = target.profile.outbound or (call.method == "tools/call" and holds_url(seen.arguments))
-        if (target.effect != "read" or is_outbound) and (cause := taint_of(db, caller)):
-            reasons = [*reasons, f"{cause}, which the person can lift with `{home.command('clear', caller)}`"]
+        reasons = self._all_reasons(db, seen, reasons)
 
-        review, toggle = target.profile.review, target.profile.review_unless
-        if review and not (toggle and toggles.loosened(db, toggles.named(toggle))):
-            reasons = [*reasons, review]
-
-        authority: Json | Hold = {}
+        spent: Json = {}
         if (lacking := needs.needs_of(target)) or reasons or call.approval_id:
-            authority = self._authority(db, call, lacking, reasons)
-        if isinstance(authority, Hold):
-            return authority
+            found = None if self._continues_a_round(call) else self._authority(db, call, lacking, reasons)
+            if isinstance(found, Hold):
+                return found
+            spent = self._spend(db, found) if found else {"continued": True}
 
-        if target.effect != "read":
+        if target.own_effect != "read":
             needs.count_daily_call(db, caller)
-        call.spent_authority = bool(authority)
-        call.intent = record(db, **authority, **({"secrets": secrets} if secrets else {}))
+        call.spent_authority = bool(spent)
+        call.intent = record(db, **spent, **({"secrets": secrets} if secrets else {}))
         if secrets:
             self._vault.chain.append(
                 db, "unsealing", caller, target.id, purpose="argument", call=call.intent.id, secrets=secrets
             )
         return None
 
-    def _authority(self, db: Db, call: Call, lacking: list[str], reasons: list[str]) -> Json | Hold:
-        """Spend what lets this call run, and say what that was for the record."""
-        if self._continues_a_round(call):
-            return {"continued": True}
+    def _all_reasons(self, db: Db, seen: invariants.Evidence, reasons: list[str]) -> list[str]:
+        """With those that depend on what is in the store."""
+        call, home = seen.call, self._vault.home
+        target, caller = call.resolved, call.caller.name
+        if target.profile.composite:
+            return reasons
+        if target.effect != "read":
+            needs.check_daily_cap(db, caller, home)
+        # A loose schema does not show that a tool takes a URL, but a call that holds one does.
+        is_outbound = target.profile.outbound or (call.method == "tools/call" and holds_url(seen.arguments))
+        if (target.effect != "read" or is_outbound) and (cause := taint_of(db, caller)):
+            reasons = [*reasons, f"{cause}, which the person can lift with `{home.command('clear', caller)}`"]
+        review, toggle = target.profile.review, target.profile.review_unless
+        if review and not (toggle and toggles.loosened(db, toggles.named(toggle))):
+            reasons = [*reasons, review]
+        return reasons
+
+    def _authority(self, db: Db, call: Call, lacking: list[str], reasons: list[str]) -> str | needs.Cover | Hold:
+        """What lets this call run: the id of its approval, or grants."""
         digest = self._digest(call)
         approval_id, state = self.approvals.live(db, digest) or ("", None)
         if state == "approved":
-            self.approvals.use(db, approval_id)
-            return {"approval": approval_id}
+            return approval_id
         if state == "denied":
             raise Refusal(
                 "denied", "The person has just denied this call. Do not repeat it; ask them what they want instead."
@@ -150,8 +192,7 @@ class Gate:
             wait = math.ceil(cover.rate_wait)
             raise Refusal("denied", f"The rate of the grant for this call is spent. Try again in {wait} s.")
         if not (reasons or cover.unmet):
-            grants = self._vault.grants.consume(db, cover.grants)
-            return {"grants": grants} | ({"auto_granted": cover.automatic} if cover.automatic else {})
+            return cover
 
         reasons = [*cover.unmet.values(), *reasons]
         if self.unattended:
@@ -160,6 +201,14 @@ class Gate:
             return Hold(approval_id, reasons)
         approval = self.approvals.ask(db, digest, call.caller.name, _request(db, call, reasons, cover.unmet))
         return Hold(approval.id, reasons, approval)
+
+    def _spend(self, db: Db, authority: str | needs.Cover) -> Json:
+        """Says what was spent, for the record."""
+        if isinstance(authority, str):
+            self.approvals.use(db, authority)
+            return {"approval": authority}
+        grants = self._vault.grants.consume(db, authority.grants)
+        return {"grants": grants} | ({"auto_granted": authority.automatic} if authority.automatic else {})
 
     def _continues_a_round(self, call: Call) -> bool:
         if not call.brings_input:

@@ -122,6 +122,8 @@ NEVER: tuple[Invariant, ...] = (
     _holds_an_unbound_placeholder,
     _touches_own_files,
 )
+# A composite's arguments mean nothing until they are a step's, and each step is examined in full.
+_BEFORE_ANY_STEP: tuple[Invariant, ...] = (_changes_state_anonymously, _carries_a_secret)
 ONLY_WITH_A_PERSON: tuple[Invariant, ...] = (
     _carries_a_credential,
     _commits_the_person,
@@ -132,10 +134,11 @@ ONLY_WITH_A_PERSON: tuple[Invariant, ...] = (
 
 def examine(seen: Evidence) -> list[str]:
     """Why this call needs a person's approval, whatever else allows it. Raises a Refusal if no approval could help."""
-    for invariant in NEVER:
+    is_composite = seen.call.resolved.profile.composite
+    for invariant in _BEFORE_ANY_STEP if is_composite else NEVER:
         if message := invariant(seen):
             raise Refusal("denied", message)
-    return [reason for invariant in ONLY_WITH_A_PERSON if (reason := invariant(seen))]
+    return [] if is_composite else [reason for invariant in ONLY_WITH_A_PERSON if (reason := invariant(seen))]
 
 
 def only_reads(home: Home) -> str:

@@ -34,6 +34,9 @@ class KillSwitch:
             return f"its file cannot be checked ({error.strerror})."
         return f"the person stopped all calls. Only they can lift it, by running: {self._home.command('resume')}"
 
+    def has_ended_this_task(self) -> bool:
+        return any(killed for task, killed in self._killed.items() if task is asyncio.current_task())
+
     def check(self) -> None:
         if cause := self.cause:
             raise Refusal("kill_switch", f"The kill switch is on: {cause}")

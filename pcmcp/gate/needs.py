@@ -28,24 +28,26 @@ class Cover:
 
 def needs_of(target: Target) -> list[str]:
     """What `allow` leaves unmet. Whatever meets the origin's own capability meets its manifest's `requires` too."""
-    own = [] if target.effect in _ALLOWED_EFFECTS[target.allow] else [f"{target.origin}.{target.effect}"]
+    own = [] if target.own_effect in _ALLOWED_EFFECTS[target.allow] else [f"{target.origin}.{target.own_effect}"]
     return own + [name for name in target.profile.requires_grant if name not in own]
 
 
-def find_cover(db: Db, grants: Grants, call: Call, needs: list[str], configured: Container[str]) -> Cover:
+def find_cover(
+    db: Db, grants: Grants, call: Call, needs: list[str], configured: Container[str], *, any_arguments: bool = False
+) -> Cover:
     """Takes nothing, so that the gate can take all of it or none."""
     target, cover = call.resolved, Cover()
     automatic = toggles.loosened(db, toggles.AUTO_GRANT)
 
     def fits(scope: Scope) -> bool:
-        return covers(scope, target.id, call.arguments, bases=target.folders)
+        return covers(Scope(scope.tool) if any_arguments else scope, target.id, call.arguments, bases=target.folders)
 
     for need in needs:
         is_destructive = need.endswith(".destructive")
         if is_destructive and not toggles.loosened(db, toggles.ALLOW_DESTRUCTIVE):
             cover.unmet[need] = "it is destructive"
             continue
-        found = grants.covering(db, providers(need), call.caller.name, fits, configured)
+        found = grants.covering(db, _providers(need, target), call.caller.name, fits, configured)
         waits = [grants.rate_wait(db, grant) for grant in found]
         if 0 in waits:
             cover.grants.append(found[waits.index(0)])
@@ -75,6 +77,13 @@ def count_daily_call(db: Db, caller: str) -> None:
         "DO UPDATE SET calls = CASE day WHEN excluded.day THEN calls + 1 ELSE 1 END, day = excluded.day",
         (caller, _today()),
     )
+
+
+def _providers(need: str, target: Target) -> tuple[str, ...]:
+    stand_in = target.profile.stand_in
+    if stand_in and need == f"{target.origin}.{target.profile.effect}" and target.effect != "destructive":
+        return (*providers(need), *providers(stand_in))
+    return providers(need)
 
 
 def _is_named(need: str, globs: list[str]) -> bool:

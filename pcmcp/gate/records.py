@@ -70,4 +70,10 @@ class Records:
         }
         if call.target:
             detail["effect"] = call.target.effect
+        if call.repairs:
+            detail["repairs"] = summarise(self._vault.unsealed.scrubber.value(list(call.repairs)), mask_credentials)
+        if call.parent:
+            detail["parent"] = call.parent
+        if call.run:
+            detail["run"] = call.run
         return lambda db, **more: self._vault.chain.append(db, "call", call.caller.name, tool, **detail, **more)
