@@ -20,11 +20,11 @@ from typing import Any
 
 from pcmcp_uimcp.distilling import DEFAULT_BUDGET, distil, fit
 from pcmcp_uimcp.search.finder import DEFAULT_MODEL, Document, Finder, Found
-from pcmcp_uimcp.tokens import compact, estimate
 
 from benchmarks.o200k import count_tokens
 from benchmarks.peers import ENVIRONMENT, peer_python
 from pcmcp import tasks
+from pcmcp.tokens import compact, estimate
 
 Json = dict[str, Any]
 Catalog = tuple[Document, ...]

@@ -48,12 +48,7 @@ class Profile(Struct, frozen=True):
         has_labels = self.label_arguments or self.default_label
         if has_labels and any(destructive_label(text, self.extra_labels) for text in self.labels_in(args)):
             return "destructive"
-        for case in self.cases:
-            value = args.get(case.argument)
-            # To Python 1 is true. To the child it may not be.
-            if type(value) is type(case.equals) and value == case.equals:
-                return case.effect
-        return self.effect
+        return next((case.effect for case in self.cases if case.holds(args)), self.effect)
 
     def labels_in(self, args: Mapping[str, Any]) -> list[str]:
         """The texts of the buttons that a call presses. An argument may hold several, as a menu path does."""

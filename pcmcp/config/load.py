@@ -27,7 +27,7 @@ RESERVED_NAMES = (*BUILTIN_ORIGINS, "pcmcp", "raw")
 _SERVER_SECTIONS = ("mcpServers", "servers", "mcp.servers")
 _OWN_SECTIONS = ("builtins", "catalog", "search_model", "list_summoned", "page_size", "grants", "llm")
 _TOP_KEYS = (*_SERVER_SECTIONS, *_OWN_SECTIONS)
-_SERVER_KEYS = (*LAUNCH_KEYS, *POLICY_KEYS, *SWITCH_KEYS, *HIDDEN_TOOL_KEYS)
+SERVER_KEYS = (*LAUNCH_KEYS, *POLICY_KEYS, *SWITCH_KEYS, *HIDDEN_TOOL_KEYS, "workspace")
 
 # Unknown keys pass in any case. These common ones skip the spelling check, which some would fail, and its import.
 _FOREIGN_KEYS = frozenset(
@@ -39,14 +39,19 @@ _OPENS_AS_JSON = re.compile(r'\s*+(?:/[/*]|\{\s*+["/}])')
 _JSON_COMMENT = re.compile(r"(?<![^\s,{\[])/[/*]")
 
 
-def load_config(path: Path | None, *, environ: Mapping[str, str], workspace: Path | None = None) -> Config:
-    """Read and check a config. `None` gives the built-ins alone. A `PcmcpError` names the file, place and fix."""
+def load_config(
+    path: Path | None, *, environ: Mapping[str, str], workspace: Path | None = None, text: str | None = None
+) -> Config:
+    """Read and check a config, or a draft `text` of it. With no path, it is the built-ins alone.
+
+    A `PcmcpError` names the file, place and fix.
+    """
     if path is None:
         return Config(builtins=_builtins(None))
     path = _absolute(path)
     new_variables = partial(Variables, environ, workspace and _absolute(workspace), path.parent)
     with mistakes_in(path):
-        return _config(_root(path), path, new_variables)
+        return _config(_root(path, text), path, workspace, new_variables)
 
 
 def read_section(path: Path, key: str) -> Field | None:
@@ -66,8 +71,9 @@ def mistakes_in(path: Path) -> Iterator[None]:
         raise PcmcpError(harmless(str(error))) from None
 
 
-def _root(path: Path) -> Field:
-    return Field(_parse(read_text(path, max_mebibytes=MAX_MEBIBYTES), path.suffix.lower()))
+def _root(path: Path, text: str | None = None) -> Field:
+    text = read_text(path, max_mebibytes=MAX_MEBIBYTES) if text is None else text
+    return Field(parse_config(text, path.suffix.lower()))
 
 
 def _absolute(path: Path) -> Path:
@@ -75,7 +81,7 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
-def _parse(text: str, suffix: str) -> Node:
+def parse_config(text: str, suffix: str) -> Node:
     if text.startswith("```"):
         raise Mistake(Position(1, 1), "a Markdown fence was pasted with the config. Remove both ``` lines.")
     if suffix in (".json", ".jsonc"):
@@ -92,16 +98,18 @@ def _parse(text: str, suffix: str) -> Node:
     return parse_yaml(text)
 
 
-def _config(root: Field, path: Path, new_variables: Callable[[], Variables]) -> Config:
+def _config(root: Field, path: Path, workspace: Path | None, new_variables: Callable[[], Variables]) -> Config:
     top = root.shared_settings(_TOP_KEYS, _FOREIGN_KEYS)
-    entries = _server_entries(root)
+    entries = server_entries(root)
     _refuse_misplaced(root, has_servers=bool(entries))
     servers, files = {}, [path]
     for name, entry in entries.items():
         if not is_switched_on(entry.entries(only=SWITCH_KEYS)):
             continue
-        _check_name(name, entry)
-        settings = entry.shared_settings(_SERVER_KEYS, _FOREIGN_KEYS)
+        check_name(name, entry)
+        settings = entry.shared_settings(SERVER_KEYS, _FOREIGN_KEYS)
+        if "workspace" in settings and not _is_here(settings["workspace"], path.parent, workspace):
+            continue
         launch, env_file = read_launch(entry, settings, new_variables())
         servers[name] = Server(launch, read_policy(settings))
         if env_file:
@@ -120,6 +128,12 @@ def _config(root: Field, path: Path, new_variables: Callable[[], Variables]) -> 
     )
 
 
+def _is_here(field: Field, folder: Path, workspace: Path | None) -> bool:
+    """Whether the gateway's workspace, or else its working folder, is within a server's project."""
+    project = os.path.realpath(folder / os.path.expanduser(field.name()))  # noqa: PTH111
+    return Path(os.path.realpath(_absolute(workspace or Path()))).is_relative_to(project)
+
+
 def _search_model(field: Field, folder: Path) -> str:
     """A folder if there is one of that name, else as written."""
     if field.bare in ("none", "false", "off"):
@@ -134,7 +148,7 @@ def _page_size(written: str) -> int:
     return size
 
 
-def _server_entries(root: Field) -> dict[str, Field]:
+def server_entries(root: Field) -> dict[str, Field]:
     entries: dict[str, Field] = {}
     for section in _server_sections(root):
         for name, entry in section.entries().items():
@@ -171,7 +185,7 @@ def _refuse_misplaced(root: Field, *, has_servers: bool) -> None:
             raise Mistake(name.at, f"{name.text} looks like a server. Move it inside `mcpServers`.")
 
 
-def _check_name(name: str, entry: Field) -> None:
+def check_name(name: str, entry: Field) -> None:
     if name in RESERVED_NAMES:
         raise entry.key_mistake(f"has a name that PCMCP keeps for itself. Rename it, say to my-{name}.")
     if ":" in name:

@@ -3,12 +3,18 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
 
 import uvicorn
 
 from pcmcp.errors import PcmcpError
-from pcmcp.wire.http import HttpApp
+from pcmcp.wire.asgi import Receive, Send
+
+
+class App(Protocol):
+    async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None: ...
+    async def close(self) -> None: ...
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -18,7 +24,7 @@ def listen(host: str, port: int) -> socket.socket:
         raise PcmcpError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port.") from error
 
 
-async def serve_http(app: HttpApp, listener: socket.socket) -> None:
+async def serve_http(app: App, listener: socket.socket) -> None:
     """Serve until cancelled."""
     config = uvicorn.Config(
         app,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from pcmcp.catalog.dialects import Schema, modernise, resolve
-from pcmcp_uimcp.tokens import estimate
+from pcmcp.tokens import estimate
 
 Json = dict[str, Any]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from pcmcp.config.model import BUILTIN_ORIGINS
 from pcmcp.text import counted
+from pcmcp.tokens import estimate
 from pcmcp_uimcp.distilling import distil
 from pcmcp_uimcp.search.documents import Document
 from pcmcp_uimcp.search.words import terms
-from pcmcp_uimcp.tokens import estimate
 
 Json = dict[str, Any]
 

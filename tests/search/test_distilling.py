@@ -5,7 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pcmcp_uimcp.distilling import distil, fit
-from pcmcp_uimcp.tokens import estimate
+
+from pcmcp.tokens import estimate
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"
