@@ -2,7 +2,7 @@
 
 import logging
 import pkgutil
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -61,6 +61,10 @@ class Context:
     """A folder for what can be made again."""
     config_path: Path
     """The file may not exist."""
+    gateway: str
+    """This gateway's id."""
+    gateways: Callable[[], Awaitable[Container[str]]]
+    """The ids of those that are running on this store."""
 
 
 class Builtin:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from pcmcp.errors import Refusal
-from pcmcp.gate import toggles
+from pcmcp.gate import consoles, toggles
 from pcmcp.store import Db, touch
 from pcmcp.vault.audit.chain import GATEWAY
 from pcmcp.vault.scrub import PLACEHOLDER
@@ -48,6 +48,9 @@ class Locker:
 
     async def is_loosened(self, toggle: toggles.Toggle) -> bool:
         return bool(await self._vault.store.read(lambda db: toggles.loosened(db, toggle)))
+
+    async def console_ports(self) -> frozenset[int]:
+        return await self._vault.store.read(consoles.ports)
 
     async def unseal(self, settings: Any, purpose: str) -> Any:
         """With its placeholders filled in. Only for what the operator wrote, never for an agent's or a site's text."""

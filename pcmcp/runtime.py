@@ -32,7 +32,7 @@ from pcmcp.gate.desk import Desk
 from pcmcp.gate.gate import Gate
 from pcmcp.heap import return_free_memory
 from pcmcp.home import Home
-from pcmcp.presence import ROLL_CALL, Presence, Report
+from pcmcp.presence import ROLL_CALL, Presence, Report, running_gateways
 from pcmcp.presentation import Presentation
 from pcmcp.resolving import Resolver
 from pcmcp.results.cache import ResultCache
@@ -210,6 +210,8 @@ class Runtime:
             catch_up=self.catch_up,
             cache=self.vault.home.cache,
             config_path=self._file.path,
+            gateway=self._presence.id,
+            gateways=partial(self.vault.store.read, running_gateways),
         )
 
     async def _report(self) -> None:

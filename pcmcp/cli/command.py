@@ -13,6 +13,7 @@ import click
 from pcmcp import tasks
 from pcmcp.errors import PcmcpError
 from pcmcp.home import Home
+from pcmcp.operations import fields
 from pcmcp.text import harmless
 from pcmcp.vault.vault import Vault
 
@@ -58,41 +59,16 @@ class Parsed(click.ParamType[Any]):
             self.fail(str(error), param, ctx)
 
 
-def _name(text: str) -> str:
-    if not text.strip() or not text.isprintable() or len(text) > 200:
-        raise ValueError("expected a name of 1 to 200 printable characters")
-    return text
-
-
 def _caller(text: str) -> str:
     if text == "anonymous":
         raise ValueError("`anonymous` is kept for callers with no token")
-    return _name(text)
+    return fields.name(text)
 
 
-def _tool_glob(text: str) -> str:
-    if not any(character in text for character in ":*?["):
-        raise ValueError(f"a tool is known as origin:name, so this would match none. Write ORIGIN:{text}")
-    return _name(text)
-
-
-def _name_and_glob(text: str) -> tuple[str, str]:
-    name, equals, glob = text.partition("=")
-    if not (name and equals):
-        raise ValueError("expected NAME=GLOB, such as repo='acme/*'")
-    return name, glob
-
-
-def by_name(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
-    if len(globs := dict(pairs)) < len(pairs):
-        raise PcmcpError("An argument is given two globs. Give each one, or run the command once for each.")
-    return globs
-
-
-NAME = Parsed("name", _name)
+NAME = Parsed("name", fields.name)
 CALLER = Parsed("name", _caller)
-TOOL_GLOB = Parsed("glob", _tool_glob)
-NAME_AND_GLOB = Parsed("name=glob", _name_and_glob)
+TOOL_GLOB = Parsed("glob", fields.tool_glob)
+NAME_AND_GLOB = Parsed("name=glob", fields.name_and_glob)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 config_option = click.option("--config", type=Path, metavar="FILE", help="Default: config.yaml in $PCMCP_HOME.")

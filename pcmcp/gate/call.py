@@ -89,9 +89,8 @@ class Call:
 
     def witnessed(self, result: Result | None) -> "Witnessed":
         target, ok = self.resolved, result is not None and member(result, "isError") is not True
-        return Witnessed(
-            self.caller, target.id, target.definition, target.effect, self.arguments, result, ok, bool(self.parent)
-        )
+        tool = target.id, target.definition, target.profile
+        return Witnessed(self.caller, *tool, target.effect, self.arguments, result, ok, bool(self.parent))
 
 
 class Witnessed(NamedTuple):
@@ -101,6 +100,7 @@ class Witnessed(NamedTuple):
     tool: str
     """As `origin:name`."""
     definition: Json
+    profile: Profile
     effect: Effect
     arguments: Json
     """Free of secrets: their placeholders are not filled in."""

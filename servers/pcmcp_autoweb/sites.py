@@ -114,7 +114,7 @@ class Sites:
 
     async def _access(self, name: str, settings: Settings, origin: str, *, confined: bool = False) -> Access:
         private = frozenset({origin, *named_origins(settings)} if settings.allow_private else ())
-        reach = Reach(private, await self._locker.is_loosened(ALLOW_PRIVATE))
+        reach = Reach(private, await self._locker.is_loosened(ALLOW_PRIVATE), await self._locker.console_ports())
         headers = await self._locker.unseal(settings.headers, f"site {name}")
         known = self.library.sites.get(name)
         if known is None or known.origin != origin:
