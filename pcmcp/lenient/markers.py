@@ -1,0 +1,66 @@
+"""Sets of fixed strings, to be found in text that arrives in pieces."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import groupby
+
+from pcmcp.lenient.dialects import CALL_CLOSERS, DIALECTS, FRAMES, REASONING, RESULTS, TURN_ENDS
+
+CALL_OPENERS = frozenset(pair.opener for dialect in DIALECTS for pair in (dialect.call, dialect.wrapper)) - {""}
+LEFTOVERS = CALL_CLOSERS | TURN_ENDS | FRAMES | {*RESULTS.values(), *REASONING.values()}
+ALL_MARKERS = CALL_OPENERS | LEFTOVERS | {*RESULTS, *REASONING, "<|start|>"}
+
+
+class Markers:
+    """The longest of them wins. `passing` is a pattern for stretches in which none is to be looked for."""
+
+    def __init__(self, markers: Iterable[str], passing: str = "") -> None:
+        self.all = frozenset(markers) - {""}
+        self.prefixes = frozenset(marker[:length] for marker in self.all for length in range(1, len(marker)))
+        self.longest = max(map(len, self.all), default=0)
+        self.here = re.compile(any_of(self.all)).match
+        self._starts = re.compile(any_of({marker[0] for marker in self.all})).search
+        # A scan that stopped at every `f` would be slow, so a marker that is a word is found by its last character.
+        words = [marker for marker in self.all if marker[0].isalpha() and not marker[-1].isalpha()]
+        self._words = {marker[-1]: marker for marker in words} if len(words) == 1 else {}
+        branches = [f"{re.escape(last)}(?<={re.escape(word)})(?P<word>)" for last, word in self._words.items()]
+        branches += [f"{passing}(?P<passing>)"] if passing else []
+        branches += _branches(sorted(self.all - {*self._words.values()})) or ["(?!)"]
+        self._search = re.compile("|".join(branches)).search
+
+    def find(self, text: str, start: int, *, final: bool) -> tuple[int, str]:
+        """Where the first marker is, and which. If none is certain yet: where one could be beginning, and ''."""
+        while (found := self._search(text, start)) and (kind := found.lastgroup):
+            if kind == "word" and found.end() - len(word := self._words[found[0]]) >= start:
+                return found.end() - len(word), word
+            start = found.end()
+        at = found.start() if found else len(text)
+        if not final:
+            start = max(start, len(text) - self.longest)
+            while (begun := self._starts(text, start, at + 1)) is not None:
+                if text[begun.start() :] in self.prefixes:
+                    return begun.start(), ""
+                start = begun.end()
+        return at, found[0] if found else ""
+
+
+@lru_cache(maxsize=1024)
+def markers(*strings: str) -> Markers:
+    return Markers(strings)
+
+
+def any_of(strings: Iterable[str]) -> str:
+    """A pattern for the longest of these, as a trie, so that a miss costs the same however many there are."""
+    return f"(?:{'|'.join(_branches(sorted(set(strings)))) or '(?!)'})"
+
+
+def _branches(ordered: list[str]) -> list[str]:
+    branches = []
+    for first, group in groupby(filter(None, ordered), key=lambda string: string[0]):
+        rests = [string[1:] for string in group]
+        if len(rests) == 1:
+            branches.append(re.escape(first + rests[0]))
+        else:
+            branches.append(f"{re.escape(first)}(?:{'|'.join(_branches(rests))}){'' if rests[0] else '?'}")
+    return branches
