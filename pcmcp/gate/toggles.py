@@ -107,8 +107,22 @@ ALLOW_PRIVATE = Toggle(
     "open my private network to agents",
     cooldown=300,
 )
+ALLOW_BROWSER_ACTIONS = Toggle(
+    "net.allow_browser_auto_actions",
+    "Let agents click and type in your web apps without your approval",
+    FivePoints(
+        "An agent that may write to uimcp will press buttons and fill fields in the web apps that you have added.",
+        "It may change data in an app by pressing something whose label did not say what it does.",
+        "Text shown in an app could steer an agent into changing settings or records there, in your name.",
+        _EVERYWHERE,
+        "Go on only if those apps hold nothing that you could not restore. A destructive label is still held.",
+    ),
+    "let agents drive my web apps",
+    cooldown=120,
+)
 TOGGLES = {
-    toggle.name: toggle for toggle in (ALLOW_DESTRUCTIVE, AUTO_GRANT, RAISE_DAILY_CAP, ALLOW_OUTBOUND, ALLOW_PRIVATE)
+    toggle.name: toggle
+    for toggle in (ALLOW_DESTRUCTIVE, AUTO_GRANT, RAISE_DAILY_CAP, ALLOW_OUTBOUND, ALLOW_PRIVATE, ALLOW_BROWSER_ACTIONS)
 }
 
 
