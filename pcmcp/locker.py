@@ -26,12 +26,19 @@ class Locker:
 
     async def read(self, prefix: str) -> dict[str, bytes]:
         """By key. A record that has not changed comes back as the same object."""
-        sql = "SELECT key, value FROM builtin_data WHERE origin = ?1 AND substr(key, 1, length(?2)) = ?2 ORDER BY key"
-        rows = await self._vault.store.read(lambda db: list(db.execute(sql, (self._origin, prefix))))
+        rows = await self._rows("key, value", prefix)
         for key, sealed in rows:
             if key not in self._opened or self._opened[key][0] != sealed:
                 self._opened[key] = sealed, self._vault.keys.unseal_note(sealed)
         return {key: self._opened[key][1] for key, _ in rows}
+
+    async def keys(self, prefix: str) -> list[str]:
+        """In order."""
+        return [key for (key,) in await self._rows("key", prefix)]
+
+    async def get(self, key: str) -> bytes | None:
+        """One record, of which no copy is kept: for those that are many, or large."""
+        return await self._vault.store.read(lambda db: self._value(db, key))
 
     async def change(self, changes: Mapping[str, Change], *, relist: bool, by: str = "", **event: Any) -> None:
         """All of it or none. `relist` has every gateway ask the built-in for its tools again. `event` is audited."""
@@ -70,10 +77,17 @@ class Locker:
     def holds_secret(self, value: Any) -> bool:
         return self._vault.unsealed.scrubber.find(value) is not None
 
+    async def _rows(self, columns: str, prefix: str) -> list[tuple[Any, ...]]:
+        sql = f"SELECT {columns} FROM builtin_data WHERE origin = ? AND substr(key, 1, ?) = ?"
+        rows = await self._vault.store.read(lambda db: list(db.execute(sql, (self._origin, len(prefix), prefix))))
+        return sorted(rows)  # here, since a database's order depends on its locale
+
+    def _value(self, db: Db, key: str) -> bytes | None:
+        sealed = db.execute("SELECT value FROM builtin_data WHERE origin = ? AND key = ?", (self._origin, key)).get
+        return None if sealed is None else self._vault.keys.unseal_note(sealed)
+
     def _apply(self, db: Db, key: str, change: Change) -> bool:
-        place = self._origin, key
-        sealed = db.execute("SELECT value FROM builtin_data WHERE origin = ? AND key = ?", place).get
-        before = sealed and self._vault.keys.unseal_note(sealed)
+        place, before = (self._origin, key), self._value(db, key)
         if (after := change(before)) == before:
             return False
         if after is None:
@@ -81,6 +95,8 @@ class Locker:
             self._opened.pop(key, None)
         else:
             db.execute(
-                "INSERT OR REPLACE INTO builtin_data VALUES (?, ?, ?)", (*place, self._vault.keys.seal_note(after))
+                "INSERT INTO builtin_data VALUES (?, ?, ?) "
+                "ON CONFLICT (origin, key) DO UPDATE SET value = excluded.value",
+                (*place, self._vault.keys.seal_note(after)),
             )
         return True
