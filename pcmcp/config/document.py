@@ -39,6 +39,26 @@ class Pairs(Struct, frozen=True):
 Node = Scalar | Items | Pairs
 
 
+class Member(NamedTuple):
+    """Where one key and its value lie in a text, as offsets."""
+
+    key: str
+    start: int
+    value_start: int
+    end: int
+    comma: int | None = None
+    """The one that follows it."""
+
+
+class Outline(NamedTuple):
+    """Where a mapping and its members lie, for an edit that leaves the rest of the text alone."""
+
+    start: int
+    end: int
+    members: list[Member]
+    braced: bool = True
+
+
 class Mistake(PcmcpError):
     """A fault at one position. Whoever opened the file puts its name in front."""
 

@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 
-from pcmcp.config.document import Items, Mistake, Node, Pairs, Position, Scalar, check_limits
+from pcmcp.config.document import Items, Member, Mistake, Node, Outline, Pairs, Position, Scalar, check_limits
 
 # Beyond JSON's own spaces: the no-break space, which comes with a snippet copied from a web page.
 _GAP = re.compile(r"(?:[ \t\r\n\xa0]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _STRING = re.compile(r'"(?:[^"\\\n]+|\\.)*+"')
 _LITERAL = re.compile(r"(?:true|false|null|-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)(?![\w.])")
 _STRINGS = json.JSONDecoder(strict=False)
+_STRICT = json.JSONDecoder()
 
 
 def parse_jsonc(text: str) -> Node:
@@ -18,31 +19,63 @@ def parse_jsonc(text: str) -> Node:
     return _Parser(text).document()
 
 
+def parse_jsonc_at(text: str, start: int) -> Node:
+    """The tree of one value within a document."""
+    return _Parser(text, start).value(nesting=0)
+
+
+def outline_jsonc(text: str, start: int | None = None) -> Outline | None:
+    """The mapping that begins at `start`, or the whole document's. None if something else is there."""
+    parser = _Parser(text, start or 0)
+    outline = parser.outline()
+    if outline and start is None:
+        parser.check_ended()
+    return outline
+
+
 class _Parser:
     """Recursive descent. Between steps, the offset rests on the next character that means something."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, start: int = 0) -> None:
         self._text = text
-        self._offset = 0
+        self._offset = self._end_of_token = 0
         self._line = 1
         self._line_start = 0
         self._values = 0
-        self._advance(0)
+        self._advance(start)
 
     def document(self) -> Node:
-        root = self._value(nesting=0) if self._next else Pairs(self._at, [])
-        if self._next:
-            raise Mistake(self._at, "the JSON has ended, but the file goes on. Look for a } too many above this.")
+        root = self.value(nesting=0) if self._next else Pairs(self._at, [])
+        self.check_ended()
         return root
 
-    def _value(self, nesting: int) -> Node:
+    def check_ended(self) -> None:
+        if self._next:
+            raise Mistake(self._at, "the JSON has ended, but the file goes on. Look for a } too many above this.")
+
+    def outline(self) -> Outline | None:
+        at, start = self._at, self._offset
+        if not self._take("{"):
+            return None
+        members = [self._member() for _ in self._members(at, "}")]
+        return Outline(start, self._end_of_token, members)
+
+    def _member(self) -> Member:
+        start, key, value_start = self._offset, self._key(), self._offset
+        try:  # a host may keep megabytes of its own beside the servers, and nearly always as strict JSON
+            self._advance(_STRICT.raw_decode(self._text, value_start)[1])
+        except (ValueError, RecursionError):
+            self.value(nesting=1)
+        return Member(key.text, start, value_start, self._end_of_token, self._offset if self._next == "," else None)
+
+    def value(self, nesting: int) -> Node:
         at = self._at
         self._values += 1
         check_limits(at, nesting=nesting, values=self._values)
         if self._take("{"):
-            return Pairs(at, [(self._key(), self._value(nesting + 1)) for _ in self._members(at, "}")])
+            return Pairs(at, [(self._key(), self.value(nesting + 1)) for _ in self._members(at, "}")])
         if self._take("["):
-            return Items(at, [self._value(nesting + 1) for _ in self._members(at, "]")])
+            return Items(at, [self.value(nesting + 1) for _ in self._members(at, "]")])
         if self._next == '"':
             return self._string()
         if literal := _LITERAL.match(self._text, self._offset):
@@ -88,10 +121,10 @@ class _Parser:
     def _advance(self, end_of_token: int) -> None:
         gap = _GAP.match(self._text, end_of_token)
         assert gap, "the pattern matches an empty gap too"
-        self._offset = gap.end()
-        if line_ends := gap[0].count("\n"):
+        if line_ends := self._text.count("\n", self._offset, gap.end()):
             self._line += line_ends
-            self._line_start = end_of_token + gap[0].rindex("\n") + 1
+            self._line_start = self._text.rindex("\n", self._offset, gap.end()) + 1
+        self._end_of_token, self._offset = gap.span()
         if self._text.startswith("/*", self._offset):
             raise Mistake(self._at, "this comment is never closed. End it with */.")
 

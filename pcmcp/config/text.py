@@ -17,10 +17,15 @@ _MARKS = (
 
 def read_text(path: Path, *, max_mebibytes: int) -> str:
     """The file's text, with `\\n` line ends and no byte order mark."""
+    return _tidy(read_exactly(path, max_mebibytes=max_mebibytes)[0])
+
+
+def read_exactly(path: Path, *, max_mebibytes: int) -> tuple[str, str]:
+    """The file's text, and the encoding that turns it back into the same bytes."""
     data = _read_bytes(path, max_mebibytes)
     encoding = _encoding(data)
     try:
-        return _tidy(data.decode(encoding))
+        return data.decode(encoding), encoding
     except UnicodeDecodeError as error:
         lines = _tidy(data[: error.start].decode(encoding)).split("\n")
         # The cause is dropped because it holds the file's bytes.

@@ -9,11 +9,12 @@ from typing import Any
 
 import yaml
 
-from pcmcp.config.document import TOO_DEEP, Items, Mistake, Node, Pairs, Position, Scalar, check_limits
+from pcmcp.config.document import TOO_DEEP, Items, Member, Mistake, Node, Outline, Pairs, Position, Scalar, check_limits
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
 _CHARACTERS_PER_VALUE = 128  # long text counts as several values, since an alias can repeat it
+_COMMA = re.compile(r"(?:\s|#.*)*+,")
 _QUOTE_IT = "Put quotes around a value that starts with a symbol such as * @ ! or %, or holds ${...} or `: `."
 
 
@@ -28,6 +29,33 @@ def parse_yaml(text: str) -> Node:
         lines = text.partition(chr(error.character))[0].split("\n")
         at = Position(len(lines), len(lines[-1]) + 1)
         raise Mistake(at, "there is an invisible control character here. Delete it.") from None
+
+
+def outline_yaml(text: str, start: int | None = None) -> Outline | None:
+    """The mapping that begins at `start`, or the outermost, in a text that `parse_yaml` accepts."""
+    events = yaml.parse(text, _LOADER)
+    mappings = (event for event in events if isinstance(event, yaml.MappingStartEvent))
+    opening = next((event for event in mappings if start in (None, _offset(event.start_mark))), None)
+    if opening is None:
+        return None
+    members = []
+    while isinstance(key := next(events), yaml.ScalarEvent):
+        value = next(events)
+        begins, end = _offset(key.start_mark), _end_of(value, events)
+        end = begins + len(text[begins:end].rstrip())  # a `|` block takes in the blank lines after it
+        comma = _COMMA.match(text, end) if opening.flow_style else None
+        members.append(Member(key.value, begins, min(_offset(value.start_mark), end), end, comma and comma.end() - 1))
+    return Outline(_offset(opening.start_mark), _offset(key.end_mark), members, braced=bool(opening.flow_style))
+
+
+def _end_of(event: yaml.Event, events: Iterator[yaml.Event]) -> int:
+    end = _offset(event.end_mark)
+    if isinstance(event, yaml.CollectionStartEvent):
+        while isinstance(child := next(events), yaml.NodeEvent):
+            end = _end_of(child, events)
+        if event.flow_style:  # the end of a block is marked at whatever follows it, past any comments
+            return _offset(child.end_mark)
+    return end
 
 
 class _Builder:
@@ -120,3 +148,7 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Mistake:
 
 def _position(mark: Any) -> Position:
     return Position(mark.line + 1, mark.column + 1)
+
+
+def _offset(mark: Any) -> int:
+    return int(mark.index)
