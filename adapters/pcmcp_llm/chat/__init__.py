@@ -1,0 +1,1 @@
+"""An agent whose every call goes through the gateway."""

@@ -1,0 +1,51 @@
+"""What an OpenAI-compatible endpoint cannot take, as told by its errors. No I/O."""
+
+import re
+
+from pcmcp_llm.messages import Json, ModelError
+
+TOOLS = "tools"
+
+# Each of these is wanted by some providers and refused by others, and a request means the same without it.
+_IN_BODY = ("stream_options",)
+_IN_MESSAGES = ("reasoning_content", "extra_content")
+
+_REFUSING_STATUSES = (400, 404, 422, 500, 501)  # llama.cpp says it with 500, and OpenRouter with 404
+_ABOUT_TOOLS = re.compile(r"\btools?\b|function.call", re.IGNORECASE)
+_ABOUT_ONE_TOOL = re.compile(r"schema|tools(?:\[|\.|\", ?)\d", re.IGNORECASE)
+_UNABLE = re.compile(
+    r"(?:not?|n't) (?:\w+ ){0,3}(?:support|permit|allow|enable|implement|accept|availab)|requires --"
+    r"|un(?:supported|recogni[sz]ed|expected|known (?:field|param|arg))|extra_forbidden|disabled|cannot use",
+    re.IGNORECASE,
+)
+
+
+def refused(error: ModelError, body: Json) -> str | None:
+    """The part of this body that the error turns down as such."""
+    message = str(error)
+    if error.status not in _REFUSING_STATUSES:
+        return None
+    for name in (*_IN_BODY, *_IN_MESSAGES):
+        if name in message and without(body, {name}) != body:
+            return name
+    if "max_completion_tokens" in message and "max_tokens" in body:
+        return "max_tokens"
+    is_about_tools = _ABOUT_TOOLS.search(message) and not _ABOUT_ONE_TOOL.search(message)
+    return TOOLS if is_about_tools and _UNABLE.search(message) else None
+
+
+def without(body: Json, parts: frozenset[str] | set[str]) -> Json:
+    """All but `tools`, which have to be put in the prompt instead."""
+    body = {key: value for key, value in body.items() if key not in parts or key not in _IN_BODY}
+    if "max_tokens" in parts and "max_tokens" in body:
+        body["max_completion_tokens"] = body.pop("max_tokens")
+    if unwanted := parts & set(_IN_MESSAGES):
+        body["messages"] = [_stripped(message, unwanted) for message in body["messages"]]
+    return body
+
+
+def _stripped(message: Json, unwanted: frozenset[str] | set[str]) -> Json:
+    kept = {key: value for key, value in message.items() if key not in unwanted}
+    if kept.get("tool_calls"):
+        kept["tool_calls"] = [_stripped(call, unwanted) for call in kept["tool_calls"]]
+    return kept
