@@ -1,6 +1,8 @@
 description: Turns web sites and APIs into tools.
 entry: pcmcp_autoweb.tools:AutoWeb
+checks: pcmcp_autoweb.checks
 commands: {web: "pcmcp_autoweb.commands:web"}
+operations: pcmcp_autoweb.operations
 precedence: 40
 allow: none
 requires: [net.http_outbound]

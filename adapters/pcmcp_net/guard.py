@@ -53,6 +53,8 @@ async def dial(url: Url, reach: Reach, network: Network = SYSTEM_NETWORK) -> Str
     """A TCP connection to the address's host. TLS is the caller's to start, under the host's name."""
     addresses = await _addresses_of(url.host, network)
     for address in addresses:
+        if url.port in reach.barred_ports and zone_of(address) is Zone.PRIVATE:
+            raise AddressRefused(f"{url.origin} is PCMCP's console, which is for the person alone. Nothing opens it.")
         check(address, url.origin, reach)
     for address in addresses:
         try:

@@ -42,3 +42,5 @@ class Reach(Struct, frozen=True):
 
     private_origins: frozenset[str] = frozenset()
     any_private: bool = False
+    barred_ports: frozenset[int] = frozenset()
+    """Those of PCMCP's consoles, which nothing opens on a private address."""

@@ -9,9 +9,8 @@ from pcmcp.errors import PcmcpError
 from pcmcp.gate import taint
 from pcmcp.gate.approvals import Approvals, Span, check_choice
 from pcmcp.gate.asking import presented
-from pcmcp.gate.kill_switch import KillSwitch
 from pcmcp.home import Home
-from pcmcp.vault.audit.chain import OPERATOR
+from pcmcp.operations import consent
 
 _SPANS: dict[Span, str] = {"once": "this once", "hour": "this tool for an hour", "always": "this tool always"}
 
@@ -35,8 +34,7 @@ async def approvals(as_json: bool) -> None:
 async def approve(approval_id: str, span: Span, as_write: bool, password_stdin: bool) -> None:
     """Show a held call in full, and let it run when the agent repeats it."""
     async with open_vault() as vault:
-        held = Approvals(vault)
-        approval = await vault.store.read(lambda db: held.require(db, approval_id))
+        approval = await vault.store.read(lambda db: Approvals(vault).require(db, approval_id))
         check_choice(approval, span, as_write=as_write)
         click.echo(f"{presented(approval)}\n")
         if span == "once" and len(approval.spans(as_write=approval.request.only_hinted)) > 1:
@@ -45,7 +43,7 @@ async def approve(approval_id: str, span: Span, as_write: bool, password_stdin: 
         await Operator(vault, password_stdin).confirm(
             "Grant it?" if approval.request.grant else f"Approve {_SPANS[span]}?"
         )
-        grants = await vault.store.write(lambda db: held.approve(db, approval_id, OPERATOR, span, as_write=as_write))
+        grants = await consent.approve(vault, approval_id, span, as_write=as_write)
     click.echo(
         "Approved. Tell the agent to go on." + "".join(f"\nTo undo it: pcmcp revoke {grant}" for grant in grants)
     )
@@ -56,7 +54,7 @@ async def approve(approval_id: str, span: Span, as_write: bool, password_stdin: 
 async def deny(approval_id: str) -> None:
     """Refuse a held call, or take back an approval that is not yet used, with the grants that it made."""
     async with open_vault() as vault:
-        await vault.store.write(lambda db: Approvals(vault).deny(db, approval_id, OPERATOR))
+        await consent.deny(vault, approval_id)
     click.echo("Denied.")
 
 
@@ -74,22 +72,18 @@ async def clear(caller: str, password_stdin: bool) -> None:
             f"{caller} needs approvals, since {cause}. Clear it once it has started a new conversation. Clear it?"
         )
         await operator.confirm(question)
-        await vault.store.write(lambda db: taint.clear(db, vault.chain, caller))
+        await consent.clear(vault, caller)
     return click.echo(f"Cleared {caller}.")
 
 
 @click.command(cls=Command)
 async def stop() -> None:
     """The kill switch: refuse new calls in every gateway, and cancel those in flight."""
-    home = Home.open()
-    try:
-        home.stop.touch(0o600)
-    except OSError as error:
-        raise PcmcpError(f"Cannot create {home.stop}: {error.strerror}. Nothing is stopped; quit the hosts.") from error
+    consent.stop(Home.open())
     click.echo("Stopped. To go on, run: pcmcp resume")
     try:
         async with open_vault() as vault:
-            await vault.store.write(lambda db: vault.chain.append(db, "kill_switch", OPERATOR, action="stopped"))
+            await consent.record_stop(vault)
     except PcmcpError as error:
         click.echo(f"The stop holds, but is not in the audit trail. {error}", err=True)
 
@@ -100,11 +94,5 @@ async def resume(password_stdin: bool) -> None:
     """Lift the kill switch."""
     async with open_vault() as vault:
         await Operator(vault, password_stdin).confirm("Let calls run again?")
-        await vault.store.write(lambda db: vault.chain.append(db, "kill_switch", OPERATOR, action="resumed"))
-        try:
-            vault.home.stop.unlink(missing_ok=True)
-        except OSError as error:
-            raise PcmcpError(f"Cannot remove {vault.home.stop}: {error.strerror}. Remove it yourself.") from error
-        if cause := KillSwitch(vault.home).cause:
-            raise PcmcpError(f"The kill switch is still on: {cause}")
+        await consent.resume(vault)
     click.echo("Resumed.")

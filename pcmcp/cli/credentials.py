@@ -3,16 +3,15 @@
 import click
 
 from pcmcp.cli.authority import Operator, is_at_terminal, password_option
-from pcmcp.cli.command import CALLER, NAME, NAME_AND_GLOB, TOOL_GLOB, Group, by_name, json_option, open_vault
+from pcmcp.cli.command import CALLER, NAME, NAME_AND_GLOB, TOOL_GLOB, Group, json_option, open_vault
 from pcmcp.cli.output import print_list
 from pcmcp.cli.terminal import has_terminal
 from pcmcp.errors import PcmcpError
-from pcmcp.store import Db
+from pcmcp.operations import secrets
 from pcmcp.vault.audit.chain import OPERATOR
 from pcmcp.vault.audit.reading import has_calls
 from pcmcp.vault.password import has_password, set_password
 from pcmcp.vault.scrub import placeholder
-from pcmcp.vault.secrets import Binding
 from pcmcp.vault.tokens import create_token, list_tokens, revoke_token
 
 
@@ -31,25 +30,15 @@ async def set_secret(
     name: str, tool: str | None, argument: str | None, when: tuple[tuple[str, str], ...], password_stdin: bool
 ) -> None:
     """Store a value, from a prompt or stdin. When binding a stored secret, give an empty value to keep it."""
-    if bool(tool) != bool(argument) or (when and not tool):
-        raise PcmcpError("A binding needs both --for GLOB and --arg NAME.")
-    binding = Binding(tool, argument, by_name(when)) if tool and argument else None
+    binding = secrets.binding_of(tool, argument, when)
     async with open_vault() as vault:
         operator = Operator(vault, password_stdin)
-        exists = bool(await vault.store.read(lambda db: vault.secrets.version(db, name)))
+        exists = await secrets.exists(vault, name)
         if binding:
             await operator.confirm(f"Let agents send the secret {name} as {binding}?")
         elif exists or password_stdin:
             await operator.confirm(f"{'Replace' if exists else 'Store'} the secret {name}?")
-        value = operator.hidden_text(f"Value of {name}: ")
-
-        def save(db: Db) -> None:
-            if value or not (exists and binding):
-                vault.secrets.put(db, name, value, replace=exists)
-            if binding:
-                vault.secrets.bind(db, name, binding)
-
-        await vault.store.write(save)
+        await secrets.keep(vault, name, operator.hidden_text(f"Value of {name}: "), binding, replace=exists)
     click.echo(f"Stored. Use it as {placeholder(name)}.")
 
 
@@ -58,9 +47,9 @@ async def set_secret(
 async def list_secrets(as_json: bool) -> None:
     """List names, previews and bindings. No command shows a value."""
     async with open_vault() as vault:
-        rows = [{"id": row["name"]} | row for row in await vault.store.read(vault.secrets.listing)]
+        rows = await secrets.listing(vault)
     if not as_json:
-        rows = [row | {"bindings": "; ".join(str(Binding(**binding)) for binding in row["bindings"])} for row in rows]
+        rows = [row | {"bindings": "; ".join(secrets.bindings_in_words(row))} for row in rows]
     columns = ("name", "version", "preview", "updated", "bindings")
     print_list(rows, columns, as_json=as_json, if_empty="No secrets. Add one with: pcmcp secret set NAME")
 
@@ -70,7 +59,7 @@ async def list_secrets(as_json: bool) -> None:
 async def unbind(name: str) -> None:
     """Stop filling a secret into any call."""
     async with open_vault() as vault:
-        await vault.store.write(lambda db: vault.secrets.unbind(db, name))
+        await secrets.unbind(vault, name)
     click.echo(f"{name} is bound to nothing.")
 
 
@@ -79,7 +68,7 @@ async def unbind(name: str) -> None:
 async def delete(name: str) -> None:
     """Delete a secret, with its older versions and its bindings."""
     async with open_vault() as vault:
-        await vault.store.write(lambda db: vault.secrets.delete(db, name))
+        await secrets.delete(vault, name)
     click.echo(f"Deleted {name}.")
 
 

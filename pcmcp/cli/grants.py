@@ -1,24 +1,23 @@
 """`pcmcp grant`, `grants` and `revoke`."""
 
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from pcmcp.cli.authority import Operator, password_option
-from pcmcp.cli.command import NAME, NAME_AND_GLOB, TOOL_GLOB, Command, Parsed, by_name, json_option, open_vault
+from pcmcp.cli.command import NAME, NAME_AND_GLOB, Command, Parsed, json_option, open_vault
 from pcmcp.cli.output import print_json, print_list
-from pcmcp.config.model import Effect, GrantTerms, Rate, Scope
+from pcmcp.config.model import GrantTerms, Rate
 from pcmcp.config.units import parse_duration, parse_rate, parse_size
-from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE, loosened
+from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE
+from pcmcp.operations import grants as operations
 from pcmcp.text import harmless
-from pcmcp.vault.audit.chain import OPERATOR
 from pcmcp.vault.grants import CONFIG_PREFIX, in_words
 
 
 @click.command(cls=Command)
 @click.argument("capability", type=NAME)
-@click.option("--uses", type=click.IntRange(1, 10**15), metavar="N", help="How many calls it admits.")
+@click.option("--uses", type=click.IntRange(1, operations.MOST_USES), metavar="N", help="How many calls it admits.")
 @click.option("--ttl", type=Parsed("1h", parse_duration), help="How long it lasts.")
 @click.option("--rate", type=Parsed("10/h", parse_rate), help="How fast it may be used.")
 @click.option("--caller", type=NAME, help="Only for this caller.")
@@ -50,17 +49,13 @@ async def grant(
     as_json: bool,
 ) -> None:
     """Let calls that need CAPABILITY, such as files.write, run without asking. No limit unless you give one."""
-    folders = tuple(str(path.expanduser().absolute()) for path in paths)
-    tool = tool and _qualified(tool, capability)
-    scope = Scope(tool, by_name(args), urls, tuple(method.upper() for method in methods), folders, max_bytes)
+    scope = operations.scope_of(capability, tool, args, urls, methods, paths, max_bytes)
     terms = GrantTerms(capability, caller, scope, uses, ttl, rate)
     async with open_vault() as vault:
         within = f", within {parent}" if parent else ""
         await Operator(vault, password_stdin).confirm(f"Grant {in_words(terms)}{within}?")
-        minted = await vault.store.write(lambda db: vault.grants.mint(db, terms, OPERATOR, parent=parent))
-        if capability.endswith(".destructive") and not await vault.store.read(
-            lambda db: loosened(db, ALLOW_DESTRUCTIVE)
-        ):
+        minted = await operations.mint(vault, terms, parent)
+        if await operations.is_dormant(vault, terms):
             click.echo(f"It has no effect until you run: pcmcp toggle loosen {ALLOW_DESTRUCTIVE.name}", err=True)
     if as_json:
         print_json(minted.described())
@@ -74,8 +69,7 @@ async def grant(
 async def grants(everything: bool, as_json: bool) -> None:
     """List the active grants."""
     async with open_vault() as vault:
-        rows = [grant.described() for grant in await vault.store.read(vault.grants.all)]
-    rows = [row for row in rows if everything or row["state"] == "active"]
+        rows = await operations.listing(vault, everything=everything)
     columns = ("id", "capability", "state", "caller", "uses_left", "expires", "rate", "scope")
     print_list(rows, columns, as_json=as_json, if_empty="No grants. Make one with: pcmcp grant ORIGIN.write")
     if not as_json and any(row["id"].startswith(CONFIG_PREFIX) for row in rows):
@@ -87,13 +81,5 @@ async def grants(everything: bool, as_json: bool) -> None:
 async def revoke(grant_id: str) -> None:
     """End a grant, and any narrowed from it, in every gateway."""
     async with open_vault() as vault:
-        await vault.store.write(lambda db: vault.grants.revoke(db, grant_id, OPERATOR))
+        await operations.revoke(vault, grant_id)
     click.echo(f"Revoked {grant_id}.")
-
-
-def _qualified(tool: str, capability: str) -> str:
-    """A grant is kept by origin:name. Under `files.write`, the glob `write_*` can only mean `files:write_*`."""
-    origin, _, level = capability.rpartition(".")
-    if not origin or level not in get_args(Effect) or ":" in tool or tool.startswith("*") or tool == f"{origin}*":
-        return str(TOOL_GLOB(tool))
-    return f"{origin}:{tool.removeprefix(f'{origin}__')}"

@@ -5,14 +5,12 @@ import click
 from pcmcp.cli.authority import Operator, password_option
 from pcmcp.cli.command import Group, Parsed, json_option, open_vault
 from pcmcp.cli.output import print_list
-from pcmcp.cli.terminal import has_terminal, read_line
+from pcmcp.cli.terminal import Line, has_terminal, read_line
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError
 from pcmcp.gate import toggles
-from pcmcp.gate.toggles import TOGGLES, Cap, Toggle
-from pcmcp.vault.audit.chain import OPERATOR
-from pcmcp.vault.password import has_password
-from pcmcp.vault.vault import Vault
+from pcmcp.gate.toggles import TOGGLES, Toggle
+from pcmcp.operations import toggles as operations
 
 
 @click.group(cls=Group)
@@ -25,7 +23,7 @@ def toggle() -> None:
 async def list_toggles(as_json: bool) -> None:
     """Show each toggle's state."""
     async with open_vault() as vault:
-        rows = await vault.store.read(lambda db: [toggles.described(db, each) for each in TOGGLES.values()])
+        rows = await operations.listing(vault)
     print_list(rows, ("id", "state", "cap", "until", "summary"), as_json=as_json, if_empty="")
 
 
@@ -38,15 +36,7 @@ async def loosen(name: str, cap: str, ttl: float | None, password_stdin: bool) -
     """Loosen a toggle: read the warning, type the phrase, and give the password."""
     chosen = toggles.named(name)
     async with open_vault() as vault:
-        try:
-            limit = await _ceremony(vault, chosen, cap, Operator(vault, password_stdin))
-            await vault.store.write(lambda db: toggles.loosen(db, vault.chain, chosen, limit, ttl))
-        except PcmcpError as error:
-            why = str(error)
-            await vault.store.write(
-                lambda db: vault.chain.append(db, "toggle", OPERATOR, name=name, action="refused", reason=why)
-            )
-            raise
+        await operations.loosen(vault, chosen, _AtTerminal(Operator(vault, password_stdin), cap), ttl)
     click.echo(f"Loosened. To undo it: pcmcp toggle tighten {name}")
 
 
@@ -67,25 +57,26 @@ async def reset() -> None:
 
 async def _tighten(chosen: list[Toggle]) -> None:
     async with open_vault() as vault:
-        await vault.store.write(lambda db: toggles.tighten(db, vault.chain, chosen))
+        await operations.tighten(vault, chosen)
 
 
-async def _ceremony(vault: Vault, chosen: Toggle, cap: str, operator: Operator) -> Cap:
-    if not await vault.store.read(has_password):
-        raise PcmcpError("Loosening a toggle takes the operator password. Set one first: pcmcp password set")
-    if not has_terminal():
-        raise PcmcpError("Loosening a toggle takes a typed phrase, so it must be run in a terminal.")
-    await vault.store.read(lambda db: toggles.check_cooldown(db, chosen))
-    if cap:
-        toggles.parse_cap(chosen, cap)  # a slip is better found before the typing
+class _AtTerminal:
+    def __init__(self, operator: Operator, cap: str) -> None:
+        self._operator = operator
+        self._cap = cap
 
-    click.secho(f"Before you loosen {chosen.name}:", bold=True)
-    for number, point in enumerate(chosen.warning, 1):
-        click.echo(f"  {number}. {point}")
-    typed = read_line(f'Type this phrase, without pasting: "{chosen.phrase}"\n> ')
-    if typed.text.strip() != chosen.phrase:
-        raise PcmcpError("That is not the phrase. Nothing was changed.")
-    if typed.was_pasted:
-        raise PcmcpError("The phrase was pasted, and must be typed. Nothing was changed.")
-    await operator.check_password()
-    return toggles.parse_cap(chosen, cap or (read_line(f"Cap ({chosen.cap_meaning}): ").text if chosen.cap else ""))
+    def phrase(self, toggle: Toggle) -> Line:
+        if not has_terminal():
+            raise PcmcpError("Loosening a toggle takes a typed phrase, so it must be run in a terminal.")
+        if self._cap:
+            toggles.parse_cap(toggle, self._cap)  # a slip is better found before the typing
+        click.secho(f"Before you loosen {toggle.name}:", bold=True)
+        for number, point in enumerate(toggle.warning, 1):
+            click.echo(f"  {number}. {point}")
+        return read_line(f'Type this phrase, without pasting: "{toggle.phrase}"\n> ')
+
+    def password(self) -> str:
+        return self._operator.hidden_line("Operator password: ")
+
+    def cap(self, toggle: Toggle) -> str:
+        return self._cap or (read_line(f"Cap ({toggle.cap_meaning}): ").text if toggle.cap else "")

@@ -1,6 +1,5 @@
 """`pcmcp tools`, `call` and `status`: a gateway for the length of one command."""
 
-import asyncio
 import json
 import re
 import sys
@@ -9,19 +8,14 @@ from typing import Any
 
 import click
 
-from pcmcp.catalog.catalog import Catalog
-from pcmcp.catalog.entries import Entry
-from pcmcp.catalog.meta_tools import INVOKE_TOOL
-from pcmcp.catalog.pins import INSTRUCTIONS
-from pcmcp.children.child import Child
-from pcmcp.children.log import log_path
 from pcmcp.cli.command import Command, caller_option, config_option, json_option, workspace_option
 from pcmcp.cli.output import print_json, print_table
 from pcmcp.errors import PcmcpError
 from pcmcp.gate.taint import tainted
 from pcmcp.gate.toggles import TOGGLES, loosened
 from pcmcp.gateway import Gateway
-from pcmcp.presence import Report, running_gateways
+from pcmcp.operations.servers import other_gateways, problems, server_row, start, text_of, tool_rows
+from pcmcp.presence import Report
 from pcmcp.runtime import Options, Runtime
 from pcmcp.store import Db
 from pcmcp.text import counted, harmless
@@ -45,15 +39,15 @@ async def tools(config: Path | None, caller: str, workspace: Path | None, refres
     async with Runtime.open(Options(config, workspace=workspace)) as runtime:
         requester = Requester(Caller(caller))
         children = runtime.directory.children(requester.caller)
-        await _start(children if refresh else [])
+        await start(children if refresh else [])
         await runtime.service.serve("tools/list", {}, requester)
-        rows = _tool_rows(runtime.directory.catalog(requester.caller))
+        rows = tool_rows(runtime.directory.catalog(requester.caller))
         if as_json:
             print_json(rows)
         else:
             print_table([row | {"notes": "; ".join(row["notes"])} for row in rows], ("name", "id", "effect", "notes"))
         for child in children:
-            for problem in _problems(runtime, child):
+            for problem in problems(runtime, child):
                 click.echo(harmless(f"{child.origin}: {problem}."), err=True)
 
 
@@ -80,7 +74,7 @@ async def call(name: str, arguments: str, as_json: bool, **options: Any) -> None
     if as_json:
         print_json(result)
     else:
-        click.echo(_CONTROL.sub(lambda found: harmless(found[0]), _text_of(result)))
+        click.echo(_CONTROL.sub(lambda found: harmless(found[0]), text_of(result)))
     if result.get("isError"):
         sys.exit(1)
 
@@ -96,11 +90,10 @@ async def status(config: Path | None, workspace: Path | None, refresh: bool, as_
         children = list(runtime.roster.children.values())
         # A server that has worked before and failed since may have been mended.
         mended = [child for child in children if child.problem and child.listing and not child.was_silent]
-        await _start(children if refresh else mended)
+        await start(children if refresh else mended)
         await runtime.roster.discover([] if refresh else children, "legacy")
-        gateways = list((await runtime.vault.store.read(running_gateways)).values())
-        others = [report for report in gateways if not report.is_this_process]
-        rows = [_server_row(runtime, child, others) for child in children]
+        others = await other_gateways(runtime)
+        rows = [server_row(runtime, child, others) for child in children]
         if as_json:
             return print_json(rows)
         click.echo(harmless(f"Home: {runtime.vault.home.path} (key from the {runtime.vault.keys.place})"))
@@ -115,69 +108,6 @@ async def status(config: Path | None, workspace: Path | None, refresh: bool, as_
         notes += await runtime.vault.store.read(lambda db: _matters(db, runtime, rows, others))
         click.echo("".join(f"\n{harmless(note)}" for note in notes), nl=bool(notes))
     return None
-
-
-async def _start(children: list[Child]) -> None:
-    await asyncio.gather(*(child.start("legacy") for child in children), return_exceptions=True)
-
-
-def _tool_rows(catalog: Catalog) -> list[dict[str, Any]]:
-    winners = {collision.loser: collision.winner for collision in catalog.tools.collisions}
-
-    def row(name: str, entry: Entry) -> dict[str, Any]:
-        notes = {
-            f"collides with {winners.get(entry.id)}": entry.id in winners,
-            "quarantined": entry.drift == "structure",
-            "its text has changed": entry.drift == "prose",
-            "added since its server was trusted": entry.is_new,
-        }
-        return entry.served | {
-            "id": entry.id,
-            "name": name,
-            "origin": entry.origin,
-            "effect": entry.profile.effect,
-            "requires": [
-                f"{entry.origin}.{entry.profile.effect}",
-                *entry.profile.requires,
-                *entry.profile.requires_grant,
-            ],
-            "collides_with": winners.get(entry.id),
-            "notes": [note for note, holds in notes.items() if holds],
-        }
-
-    invoke: dict[str, Any] = INVOKE_TOOL | {
-        "id": "pcmcp:invoke",
-        "origin": "pcmcp",
-        "effect": None,
-        "requires": [],
-        "collides_with": None,
-    }
-    return [*(row(*listed) for listed in catalog.tools.listed.items()), invoke | {"notes": ["calls any other tool"]}]
-
-
-def _problems(runtime: Runtime, child: Child) -> list[str]:
-    listed = child.listing.problems.values() if child.listing else ()
-    return [*filter(None, [child.problem]), *listed, *runtime.directory.offer(child).shelf.problems]
-
-
-def _server_row(runtime: Runtime, child: Child, others: list[Report]) -> dict[str, Any]:
-    offer = runtime.directory.offer(child)
-    entries = offer.shelf.entries.values()
-    reworded = [INSTRUCTIONS] if child.listing and child.listing.instructions != offer.instructions else []
-    is_running = any(child.origin in report.running for report in others)
-    builtin = runtime.builtins.loaded.get(child.origin)
-    activity = (report.activity[child.origin] for report in others if child.origin in report.activity)
-    return {
-        "id": child.origin,
-        "name": child.origin,
-        "state": "running" if is_running else "failed" if child.problem else "ready",
-        "allow": child.allow,
-        "tools": len(entries),
-        "unreviewed": reworded + [entry.name for entry in entries if entry.is_new or entry.drift != "none"],
-        "problems": _problems(runtime, child),
-        "status": next(activity, builtin.status()) if builtin else None,
-        "log": str(log_path(runtime.vault.home.logs, child.origin)),
-    }
 
 
 def _matters(db: Db, runtime: Runtime, servers: list[dict[str, Any]], gateways: list[Report]) -> list[str]:
@@ -206,13 +136,3 @@ def _matters(db: Db, runtime: Runtime, servers: list[dict[str, Any]], gateways: 
         ),
         *(f"The toggle {name} is loosened." for name, toggle in TOGGLES.items() if loosened(db, toggle)),
     ]
-
-
-def _text_of(result: dict[str, Any]) -> str:
-    content = result.get("content")
-    blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-    if not blocks and "structuredContent" in result:
-        return json.dumps(result["structuredContent"], ensure_ascii=False)
-    return "\n".join(
-        str(block["text"]) if "text" in block else f"[{block.get('type')}: see --json]" for block in blocks
-    )

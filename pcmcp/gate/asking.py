@@ -1,4 +1,4 @@
-"""Puts a held call in front of the person: on the desktop, and in the host if it can ask."""
+"""Puts a held call in front of the person: on the desktop, in the host if it can ask, and in an open console."""
 
 import asyncio
 import contextlib
@@ -9,6 +9,7 @@ import sys
 import time
 
 from pcmcp.errors import PcmcpError, RpcError
+from pcmcp.gate import consoles
 from pcmcp.gate.approvals import Approval, Approvals, Span
 from pcmcp.tasks import Tasks
 from pcmcp.text import harmless, shown
@@ -18,7 +19,7 @@ from pcmcp.wire.jsonrpc import Json, Result, encode, member
 from pcmcp.wire.requester import Requester
 
 ANSWER_SECONDS = 45.0
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.05
 _QUIET_SECONDS = 10.0
 _FORM_BYTES = 20_000  # nobody approves what they cannot see, so a longer call is left to `pcmcp approve`
 
@@ -38,20 +39,35 @@ class Asker:
 
     def notify(self, approval: Approval) -> None:
         # Only the id is shown: it is ours, so nothing that a server or an agent wrote reaches a script.
-        argv = _notifier(f"A call is waiting for you. Run: pcmcp approve {approval.id}")
+        argv = _notifier(
+            f"A call is waiting for you. Open the console, or run: pcmcp approve {approval.id}"
+        )
         is_due = time.monotonic() - self._notified_at >= _QUIET_SECONDS
         if is_due and os.environ.get("PCMCP_NOTIFY") != "0" and shutil.which(argv[0]):
             self._notified_at = time.monotonic()
             self._work.spawn(_run_quietly(argv))
 
     async def ask(self, approval: Approval, requester: Requester) -> bool:
-        """Whether the person has answered, in the host or by a command."""
+        """Whether the person has answered: in the host, in a console or by a command."""
         self.notify(approval)
         can_ask = requester.caller.authenticated and requester.can_answer("elicitation/create", {})
-        if not can_ask or len(encode(approval.request.arguments)) > _FORM_BYTES:
-            return False
-        if await self._vault.store.read(has_password):
-            return False
+        fits = can_ask and len(encode(approval.request.arguments)) <= _FORM_BYTES
+        if fits and not await self._vault.store.read(has_password):
+            return await self._elicit(approval, requester)
+        return await self._await_console(approval)
+
+    async def aclose(self) -> None:
+        await self._work.close()
+
+    async def _await_console(self, approval: Approval) -> bool:
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while time.monotonic() < deadline and await self._vault.store.read(consoles.is_watched):
+            await asyncio.sleep(_POLL_SECONDS)
+            if not await self._is_pending(approval):
+                return True
+        return False
+
+    async def _elicit(self, approval: Approval, requester: Requester) -> bool:
         asking = asyncio.create_task(requester.ask("elicitation/create", _form(approval)))
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
@@ -65,9 +81,6 @@ class Asker:
         finally:
             asking.cancel()
         return not await self._is_pending(approval)
-
-    async def aclose(self) -> None:
-        await self._work.close()
 
     async def _is_pending(self, approval: Approval) -> bool:
         live = await self._vault.store.read(lambda db: self._approvals.live(db, approval.digest))

@@ -1,0 +1,91 @@
+"""What the operator can do with sites, by `pcmcp web` or in the console."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pcmcp_net.messages import WebError
+from pcmcp_net.origins import Url
+
+from pcmcp.errors import PcmcpError, Refusal
+from pcmcp.vault.audit.chain import OPERATOR
+from pcmcp.vault.scrub import placeholder
+from pcmcp.wire.jsonrpc import Json
+from pcmcp_autoweb.model import Settings, Site
+from pcmcp_autoweb.tools import AutoWeb
+
+Pairs = Sequence[tuple[str, str]]
+
+
+def header(text: str) -> tuple[str, str]:
+    name, colon, value = (part.strip() for part in text.partition(":"))
+    if not (colon and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.isprintable()):
+        raise ValueError("expected a header such as 'Authorization: Bearer ${secret:NAME}'")
+    return name, value
+
+
+def scheme(text: str) -> tuple[str, str]:
+    name, equals, secret = text.partition("=")
+    if not (name and equals and re.fullmatch(r"[\w.-]+", secret, re.ASCII)):
+        raise ValueError("expected SCHEME=SECRET: a security scheme of the document, and the name of a secret")
+    return name, placeholder(secret)
+
+
+def base_url(text: str) -> str:
+    try:
+        url = Url.parse(text)
+    except WebError as error:
+        raise ValueError(str(error)) from None
+    if url.query is not None or url.fragment is not None:
+        raise ValueError("expected an address with no ? or #, since each operation's path is added to its end")
+    return str(url).rstrip("/")
+
+
+def settings_of(source: str, headers: Pairs = (), auth: Pairs = (), **options: Any) -> Settings:
+    with _explained():
+        return Settings(_located(source), headers=dict(headers), auth=dict(auth), **options)
+
+
+def listing(autoweb: AutoWeb) -> list[Json]:
+    return [_described(autoweb, site) for site in autoweb.clerk.sites.library.sites.values()]
+
+
+async def add(autoweb: AutoWeb, name: str | None, settings: Settings) -> Json:
+    with _explained():
+        site, _ = await autoweb.clerk.sites.add(name, settings, OPERATOR)
+    return _described(autoweb, site)
+
+
+async def refresh(autoweb: AutoWeb, name: str) -> Json:
+    with _explained():
+        site, _ = await autoweb.clerk.sites.refresh(name, OPERATOR)
+    return _described(autoweb, site)
+
+
+async def remove(autoweb: AutoWeb, name: str) -> None:
+    with _explained():
+        await autoweb.clerk.sites.remove(name, OPERATOR)
+
+
+def _described(autoweb: AutoWeb, site: Site) -> Json:
+    is_signed_in = site.settings.auth or site.settings.headers
+    unused = list(site.api.schemes) if site.api and not is_signed_in else []
+    return autoweb.clerk.summary(site) | {"allow_private": site.settings.allow_private, "unused_schemes": unused}
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (WebError, Refusal) as error:
+        raise PcmcpError(str(error)) from None
+
+
+def _located(source: str) -> str:
+    if "://" in source:
+        return source if source.startswith("file:") else str(Url.parse(source))
+    if not (path := Path(source).expanduser()).is_file():
+        raise WebError(f"{source} is not a file. For a site, start its address with https://.")
+    return path.resolve().as_uri()
