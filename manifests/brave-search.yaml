@@ -8,8 +8,7 @@ recipe:
   command: npx
   args: [-y, "@modelcontextprotocol/server-brave-search"]
   env: [{name: BRAVE_API_KEY, description: a key for the Brave Search API, secret: true}]
-requires: [net.http_outbound]
 outbound: true
-effects:
-  brave_local_search: read
-  brave_web_search: read
+tools:
+  brave_local_search: &read {effect: read, requires: [net.http_outbound]}
+  brave_web_search: *read

@@ -3,5 +3,5 @@ launched_as: [mcp-server-fetch, mcp/fetch]
 recipe: {command: uvx, args: [mcp-server-fetch]}
 requires: [net.http_outbound]
 outbound: true
-effects:
-  fetch: read
+tools:
+  fetch: {effect: read, requires: [net.http_outbound]}

@@ -33,12 +33,14 @@ effects:
 tools:
   API-create-a-comment: &post {effect: write, requires_grant: [notion.post], outbound: true}
   notion-create-comment: *post
-  API-patch-page: &trashes
+  API-patch-page:
     effect: write
     when:
       - {argument: archived, equals: true, effect: destructive}
       - {argument: in_trash, equals: true, effect: destructive}
-  API-update-a-block: *trashes
+  API-update-a-block:
+    effect: write
+    when: [{argument: archived, equals: true, effect: destructive}]
   API-update-a-data-source:
     effect: write
     # A null removes a column, with all its values.

@@ -23,5 +23,6 @@ tools:
             insert \s+ (or \s+ ignore \s+)? into \b
             | create \s+ (unique \s+)? (index | table | view) \b
             | alter \s+ table \s+ \w+ \s+ add \b
-            | update \s+ \w+ \s+ set \b ( [^'"`\[(/-] | '[^']*' | "[^"]*" | \( [^()]* \) | -(?!-) | /(?!\*) )*? \b where \b
+            | update \s+ [\w."]+ \s+ set \b
+              ( [^'"`\[(/-] | '[^']*' | "[^"]*" | \( ([^()'"] | '[^']*')* \) | -(?!-) | /(?!\*) )*? \b where \b
           ))
