@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 
 from pcmcp.catalog.manifests import Manifest
+from pcmcp.children.oauth.bearer import Bearer
 from pcmcp.config.model import Allow, Command, Policy, Remote
 from pcmcp.home import Home
 from pcmcp.wire.eras import LIST_CHANGES, Era
@@ -50,6 +51,9 @@ class Surroundings(Protocol):
 
     async def unseal(self, origin: str, launch: Command | Remote) -> Command | Remote:
         """The launch with its secrets filled in."""
+
+    def bearer(self, origin: str, url: str) -> Bearer:
+        """The person's OAuth login there, whether or not there is one yet."""
 
     def status_command(self, *options: str) -> str:
         """The `pcmcp status` that shows these children."""

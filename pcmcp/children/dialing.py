@@ -9,6 +9,7 @@ from msgspec import structs
 from pcmcp.children.connection import Connection
 from pcmcp.children.environment import LINEAGE, child_environment
 from pcmcp.children.link import Keeper
+from pcmcp.children.oauth.bearer import Bearer
 from pcmcp.children.stdio import StdioTransport
 from pcmcp.children.transport import Broken, Transport
 from pcmcp.config.model import Command, Remote
@@ -23,10 +24,12 @@ SILENT = "it gave no answer"
 _STUCK_SECONDS: dict[Era, float] = {"legacy": 1.5, "modern": 4.0}
 
 
-async def dial(launch: Command | Remote, era: Era, keeper: Keeper, closing: Tasks) -> Connection:
+async def dial(
+    launch: Command | Remote, era: Era, keeper: Keeper, closing: Tasks, bearer: Bearer | None = None
+) -> Connection:
     """An open connection, in `era` if the server speaks it. Failed attempts are left to `closing`."""
     failures: list[Broken | RpcError] = []
-    for transport, greeting in _ways(launch, era, keeper):
+    for transport, greeting in _ways(launch, era, keeper, bearer):
         connection = Connection(transport, keeper)
         watch = asyncio.create_task(_give_up_if_stuck(connection, _STUCK_SECONDS[greeting]))
         try:
@@ -45,7 +48,7 @@ async def dial(launch: Command | Remote, era: Era, keeper: Keeper, closing: Task
     raise failures[-1 if isinstance(launch, Command) else 0]
 
 
-def _ways(launch: Command | Remote, era: Era, keeper: Keeper) -> Iterator[tuple[Transport, Era]]:
+def _ways(launch: Command | Remote, era: Era, keeper: Keeper, bearer: Bearer | None) -> Iterator[tuple[Transport, Era]]:
     # Some legacy servers exit or hang on the modern probe, so they are tried again without it.
     greetings: list[Era] = [era, "legacy"] if era == "modern" and launch.protocol == "auto" else [era]
     valve = keeper.surroundings.valve
@@ -57,9 +60,9 @@ def _ways(launch: Command | Remote, era: Era, keeper: Keeper) -> Iterator[tuple[
     from pcmcp.children.http import SseTransport, StreamableTransport
 
     if launch.transport != "sse":
-        yield from ((StreamableTransport(launch, valve), greeting) for greeting in greetings)
+        yield from ((StreamableTransport(launch, valve, bearer), greeting) for greeting in greetings)
     if launch.transport != "http":
-        yield SseTransport(launch, valve), era if launch.protocol != "auto" else "legacy"
+        yield SseTransport(launch, valve, bearer), era if launch.protocol != "auto" else "legacy"
 
 
 async def _give_up_if_stuck(connection: Connection, seconds: float) -> None:

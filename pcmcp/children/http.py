@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 import httpx2
 
 from pcmcp import limits
+from pcmcp.children.oauth.bearer import Bearer
 from pcmcp.children.transport import Broken, Receiver
 from pcmcp.config.model import Remote
 from pcmcp.tasks import Tasks
@@ -26,8 +27,9 @@ class _Remote:
     _receiver: Receiver
     _client: httpx2.AsyncClient
 
-    def __init__(self, launch: Remote, valve: Valve) -> None:
+    def __init__(self, launch: Remote, valve: Valve, bearer: Bearer | None) -> None:
         self._launch = launch
+        self._bearer = bearer
         self._valve = valve
         self._work = Tasks()
         self._notice: asyncio.Task[None] | None = None
@@ -78,13 +80,7 @@ class _Remote:
         try:
             own = {name.lower(): value.encode() for name, value in (self._launch.headers | extra).items()}
             request = self._client.build_request(method, url, headers=list(own.items()), content=body)  # type: ignore[arg-type]
-            response = await self._client.send(request, stream=True)
-            for _ in range(_REDIRECTS):
-                onward = response.next_request
-                if not (onward and onward.method == method and _same_origin(onward.url, request.url)):
-                    break
-                await response.aclose()
-                response = await self._client.send(onward, stream=True)
+            response = await (self._send_logged_in(request, self._bearer) if self._bearer else self._send(request))
             async with contextlib.aclosing(response):
                 yield response
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
@@ -94,6 +90,31 @@ class _Remote:
         except httpx2.HTTPError as error:
             raise Broken(f"the connection to it failed ({error or type(error).__name__})") from error
 
+    async def _send_logged_in(self, request: httpx2.Request, bearer: Bearer) -> httpx2.Response:
+        if request.method == "DELETE":  # a farewell is not worth a renewal
+            return await self._send(request, bearer.at_hand)
+        response = await self._send(request, token := await bearer.token())
+        if token and response.status_code == 401:  # turned away, so it is safe to send again
+            await response.aclose()
+            response = await self._send(request, await bearer.renewed(rejected=token))
+        challenge = response.headers.get("www-authenticate", "")
+        if objection := bearer.objection(response.status_code, challenge, had_token=bool(token)):
+            await response.aclose()
+            raise objection
+        return response
+
+    async def _send(self, request: httpx2.Request, token: str | None = None) -> httpx2.Response:
+        if token:
+            request.headers["authorization"] = f"Bearer {token}"
+        response = await self._client.send(request, stream=True)
+        for _ in range(_REDIRECTS):
+            onward = response.next_request
+            if not (onward and onward.method == request.method and _same_origin(onward.url, request.url)):
+                break
+            await response.aclose()
+            response = await self._client.send(onward, stream=True)
+        return response
+
     async def _events(self, response: httpx2.Response) -> AsyncIterator[httpx2.ServerSentEvent]:
         async for event in httpx2.EventSource(response, max_event_size=limits.MESSAGE_BYTES):
             yield event
@@ -101,8 +122,8 @@ class _Remote:
 
 
 class StreamableTransport(_Remote):
-    def __init__(self, launch: Remote, valve: Valve) -> None:
-        super().__init__(launch, valve)
+    def __init__(self, launch: Remote, valve: Valve, bearer: Bearer | None) -> None:
+        super().__init__(launch, valve, bearer)
         self._session: dict[str, str] = {}
         self._posts: dict[RequestId, tuple[asyncio.Task[None], bool]] = {}
 

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -13,6 +14,7 @@ from pcmcp.store import Db, touch
 from pcmcp.text import moment
 from pcmcp.vault.audit.chain import OPERATOR, Chain
 from pcmcp.vault.keys import Keys
+from pcmcp.vault.logins import Login
 from pcmcp.vault.scope import argument_matches
 from pcmcp.vault.scrub import MIN_SECRET_LENGTH, PLACEHOLDER, Scrubber, placeholder
 
@@ -48,6 +50,15 @@ class Unsealed:
     values: dict[str, str] = field(default_factory=dict, repr=False)
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
     scrubber: Scrubber = field(default_factory=lambda: Scrubber(()))
+    logins: dict[tuple[str, str], Login] = field(default_factory=dict)
+    """By origin and URL."""
+    sessions: frozenset[tuple[str, str]] = frozenset()
+    """Each login's origin and session, as they were when `values` was read."""
+
+    def changes_since(self, before: "Unsealed") -> tuple[set[str], set[str]]:
+        """The secrets that differ, and the origins at which the person has logged in or out."""
+        secrets = {name for name, _ in before.values.items() ^ self.values.items()}
+        return secrets, {origin for origin, _ in before.sessions ^ self.sessions}
 
     def filled(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -107,12 +118,19 @@ class Secrets:
             for name, version, preview, created in latest
         ]
 
-    def unseal_all(self, db: Db) -> Unsealed:
+    def unseal_all(self, db: Db, logins: Sequence[Login] = ()) -> Unsealed:
         rows = list(db.execute("SELECT name, sealed FROM secrets ORDER BY name, version"))
         versions = [(name, self._keys.unseal_secret(db, name, sealed)) for name, sealed in rows]
         # A search of a folder above the home names no protected path, yet could bring back the key file.
         own = [(_OWN_KEY, key) for key in self._keys.masters]
-        return Unsealed(dict(versions), _bindings(db), Scrubber([*versions, *own]))
+        tokens = [(login.secret_name, value) for login in logins for value in login.concealed]
+        return Unsealed(
+            dict(versions),
+            _bindings(db),
+            Scrubber([*versions, *own, *tokens]),
+            {(login.origin, login.url): login for login in logins},
+            frozenset((login.origin, login.session) for login in logins),
+        )
 
     def _require(self, db: Db, name: str) -> None:
         if not self.version(db, name):

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from pcmcp.errors import PcmcpError
 from pcmcp.home import Home
@@ -10,6 +11,7 @@ from pcmcp.vault.audit.anchor import Anchor, Anchoring, shows_records
 from pcmcp.vault.audit.chain import GATEWAY, Chain
 from pcmcp.vault.grants import Grants
 from pcmcp.vault.keys import Keys
+from pcmcp.vault.logins import Logins
 from pcmcp.vault.secrets import Secrets, Unsealed
 
 
@@ -21,6 +23,7 @@ class Vault:
         self.chain = Chain(keys.signer("audit"))
         self.anchor = _anchor(home, keys)
         self.secrets = Secrets(keys, self.chain)
+        self.logins = Logins(keys, self.chain)
         self.grants = Grants(self.chain, keys.signer("grants"))
         self.unsealed = Unsealed()
         """Empty until `unseal`, which only a gateway calls."""
@@ -41,9 +44,17 @@ class Vault:
                 yield vault
 
     async def unseal(self) -> None:
-        self.unsealed = await self.store.read(self.secrets.unseal_all)
+        self.unsealed = await self.store.read(self._unsealed)
         if names := sorted(self.unsealed.values):
             self.store.defer(lambda db: self.chain.append(db, "unsealing", GATEWAY, purpose="scrubbing", secrets=names))
+
+    async def unseal_logins(self) -> None:
+        """Take up renewed tokens. The rest is left to `unseal`, whose caller acts on what has changed."""
+        fresh = await self.store.read(self._unsealed)
+        self.unsealed = replace(self.unsealed, logins=fresh.logins, scrubber=fresh.scrubber)
+
+    def _unsealed(self, db: Db) -> Unsealed:
+        return self.secrets.unseal_all(db, self.logins.every(db))
 
 
 def _check_not_lost(home: Home) -> None:
