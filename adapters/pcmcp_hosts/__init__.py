@@ -1,0 +1,1 @@
+"""The config files of hosts such as Claude Desktop and Cursor."""
