@@ -153,7 +153,6 @@ DIALECTS = (
     Dialect("mistral_args", Headed((NAME, "[CALL_ID]", ID, "[ARGS]")), _MISTRAL, result=_MISTRAL_RESULTS),
     BARE_JSON,
     Dialect("python_tag", _LLAMA, Pair("<|python_tag|>")),
-    Dialect("function_tag", Headed((NAME, ">")), _FUNCTION),
     HARMONY,
     Dialect(
         "command_r",
@@ -162,13 +161,14 @@ DIALECTS = (
         result=_COMMAND_RESULTS,
     ),
     Dialect("granite", _LIST, Pair("<|tool_call|>")),
-    Dialect("granite", _LIST, Pair("<tool_call>")),
+    Dialect("granite", _LIST, _tag("tool_call")),
     Dialect("nemotron", _LIST, _tag("TOOLCALL"), result=_NEMOTRON_RESULTS),
     Dialect("phi_functools", _LIST, Pair("functools")),
     Dialect("internlm", _LLAMA, Pair("<|plugin|>", "<|action_end|>"), Pair("<|action_start|>")),
     Dialect("apertus", Envelope(listed=True, name_key=None), Pair("<|tools_prefix|>", "<|tools_suffix|>")),
     _function("qwen_xml", "tool_call", padded=True),
     _function("seed_xml", "seed:tool_call", padded=False),
+    Dialect("function_tag", Headed((NAME, ">")), _FUNCTION),
     _invoke("invoke_xml", "function_calls"),
     _invoke("minimax_m2", "minimax:tool_call"),
     Dialect(

@@ -24,6 +24,9 @@ class Fault(NamedTuple):
 
 
 TRUNCATED = Fault("truncated", "The reply ended inside it.")
+UNREADABLE = Fault("malformed", "What is between its markers is not a tool's name and arguments.")
+
+Drafts = list[Draft | Fault]
 
 
 def malformed(reason: object) -> Fault:

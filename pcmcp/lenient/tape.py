@@ -51,7 +51,10 @@ class Tape:
         if offset < self._base:
             pieces = [self._text]
             while offset < self._base:
-                pieces.append(self._behind.pop())
+                piece, wanted = self._behind.pop(), self._base - offset
+                if len(piece) > wanted:
+                    self._behind.append(piece[:-wanted])
+                pieces.append(piece[-wanted:])
                 self._base -= len(pieces[-1])
             self._text = "".join(reversed(pieces))
         self._index = offset - self._base
@@ -62,8 +65,10 @@ class Tape:
         start, self._index = self._index, end - self._base
         return self._text[start : self._index]
 
-    def skip_to_end(self) -> None:
-        self._index = len(self._text)
+    def skip(self, pattern: re.Pattern[str]) -> None:
+        """Takes what the pattern matches of the text so far."""
+        if found := pattern.match(self._text, self._index):
+            self._index = found.end()
 
     def peek(self, count: int = 1) -> Reading[str]:
         while len(self._text) - self._index < count and not self.ended:
@@ -74,6 +79,8 @@ class Tape:
 
     def take(self, markers: Markers) -> Reading[str]:
         """The marker that is next, or ''."""
+        if not markers.all:
+            return ""
         while True:
             ahead = self._text[self._index : self._index + markers.longest]
             undecided = not ahead or (len(ahead) < markers.longest and ahead in markers.prefixes)

@@ -20,7 +20,7 @@ MATHS = ChildDescriptor("maths", [tool("divide", "read"), tool("work", "read"), 
 
 
 def test_the_public_names_are_few_and_cost_nothing_until_used():
-    assert sorted(pcmcp.__all__) == ["ChildDescriptor", "Gateway", "PcmcpError", "__version__"]
+    assert sorted(pcmcp.__all__) == ["ChildDescriptor", "Gateway", "PcmcpError", "__version__", "lenient"]
     assert all(hasattr(pcmcp, name) for name in pcmcp.__all__)
     assert not hasattr(pcmcp, "Runtime")
     subprocess.run([sys.executable, "-c", "import sys, pcmcp; assert 'asyncio' not in sys.modules"], check=True)
