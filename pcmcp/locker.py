@@ -74,6 +74,10 @@ class Locker:
             )
         return unsealed.filled(settings)
 
+    def command(self, *words: str) -> str:
+        """A `pcmcp` command line that reaches this vault."""
+        return self._vault.home.command(*words)
+
     def holds_secret(self, value: Any) -> bool:
         return self._vault.unsealed.scrubber.find(value) is not None
 

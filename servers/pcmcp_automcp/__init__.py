@@ -1,0 +1,1 @@
+"""Repeated routines, offered back as single tools."""

@@ -1,0 +1,133 @@
+"""One caller's traces, taken in batch by batch, and the macros that they suggest."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from pcmcp.text import clipped
+from pcmcp.wire.jsonrpc import Json
+from pcmcp_automcp.bindings import as_text
+from pcmcp_automcp.checking import macro_from
+from pcmcp_automcp.inference.calls import Call, threads
+from pcmcp_automcp.inference.dataflow import Flow, Slot, identifier
+from pcmcp_automcp.inference.routines import MAX_LENGTH, Occurrence, Tools, find_routines, frequency
+from pcmcp_automcp.model import OWN_PREFIX, Macro, MacroError
+from pcmcp_automcp.proposals import Evidence, Finding
+from pcmcp_automcp.records import Batch
+
+MIN_SUCCESS = 0.8
+MIN_SCORE = 0.7
+MAX_PARAMETERS = 5
+
+_SAMPLES = 30
+_EXAMPLES = 3
+_EXAMPLE_LENGTH = 200
+
+
+class Miner:
+    def __init__(self) -> None:
+        self._batches: dict[str, list[Call]] = {}
+
+    def add(self, key: str, batch: Batch) -> None:
+        """A call is parsed and indexed once, however often it is searched."""
+        self._batches[key] = [Call(trace, batch.session) for trace in batch.traces]
+
+    def keep(self, keys: Collection[str]) -> list[str]:
+        """Forgets any other batch, and names those of these that it lacks."""
+        self._batches = {key: self._batches[key] for key in keys if key in self._batches}
+        return [key for key in keys if key not in self._batches]
+
+    def findings(self, schemas: Mapping[str, Any]) -> list[Finding]:
+        work = list(threads(call for _, calls in sorted(self._batches.items()) for call in calls))
+        found: dict[Tools, Finding] = {}
+        for tools, occurrences in find_routines(work).items():
+            failures = _abandoned(tools, work, occurrences)
+            for finding in _findings(sorted(occurrences, key=lambda calls: calls[0].at), failures, schemas):
+                found.setdefault(tuple(finding.macro.tools), finding)
+        return list(found.values())
+
+
+def _abandoned(tools: Tools, work: Sequence[Sequence[Call]], occurrences: Sequence[Occurrence]) -> int:
+    """How often it was begun and given up at a failure, which counts against it as any failure does."""
+    finished = {call for calls in occurrences for call in calls}
+    return sum(
+        any(tuple(it.tool for it in thread[end - size : end]) == tools[:size] for size in range(2, len(tools)))
+        for thread in work
+        for end, call in enumerate(thread, 1)
+        if not call.ok and call not in finished
+    )
+
+
+def _findings(occurrences: Sequence[Occurrence], failures: int, schemas: Mapping[str, Any]) -> Iterator[Finding]:
+    good = [calls for calls in occurrences if all(call.ok for call in calls)]
+    success, length = len(good) / (len(occurrences) + failures), len(occurrences[0])
+    if success < MIN_SUCCESS or len({call.tool for call in good[0]}) < 2:
+        return
+    flow = Flow(good[-_SAMPLES:], schemas)
+    if length > MAX_LENGTH or len(flow.parameters) > MAX_PARAMETERS:
+        # Two routines that always come together may still be two. Of one long one, its start is a step towards it.
+        parts = (
+            [slice(seam), slice(seam, None)] if (seam := _seam(good)) else [slice(MAX_LENGTH)] * (length > MAX_LENGTH)
+        )
+        for part in parts:
+            yield from _findings([calls[part] for calls in occurrences], failures, schemas)
+    elif (score := frequency(occurrences) * flow.consistency * success) >= MIN_SCORE:
+        evidence = Evidence(
+            occurrences=len(occurrences),
+            sessions=len({calls[0].session for calls in occurrences}),
+            success=round(success, 2),
+            score=round(score, 2),
+            first_seen=occurrences[0][0].at,
+            last_seen=occurrences[-1][-1].at,
+            examples=[_example(flow.parameters, row) for row in range(-min(len(good), _EXAMPLES), 0)],
+        )
+        if macro := _macro(flow, good[0]):
+            yield Finding(macro, evidence)
+
+
+def _seam(occurrences: Sequence[Occurrence]) -> int | None:
+    """A place that no value crosses, with values passed along on both sides of it."""
+
+    def passes(source: int, taker: int) -> bool:
+        shared = [calls[source].offered & calls[taker].given for calls in occurrences[-_SAMPLES:]]
+        fixed = frozenset.intersection(*shared)
+        return all(values - fixed for values in shared)
+
+    length = len(occurrences[0])
+    links = [(source, taker) for taker in range(length) for source in range(taker) if passes(source, taker)]
+    sides = {seam: {(source < seam, taker < seam) for source, taker in links} for seam in range(2, length - 1)}
+    return next((seam for seam, kinds in sides.items() if kinds == {(True, True), (False, False)}), None)
+
+
+def _macro(flow: Flow, calls: Occurrence) -> Macro | None:
+    """Named for the first and last things that it changes."""
+    acts = [call for call in calls if call.effect != "read"]
+    ends = (acts[0], acts[-1]) if len({call.tool for call in acts}) > 1 else (calls[0], calls[-1])
+    names = list(dict.fromkeys(identifier(call.tool.partition(":")[2]) for call in ends))
+    name = "_and_".join(names) if len(names) > 1 else f"{names[0]}_routine"
+    if len(name) > 44 or name.startswith(OWN_PREFIX):
+        name = f"do_{names[-1]}"
+    description = f"Runs {', then '.join(call.tool for call in calls)}."
+    declared = {parameter: flow.schema(slot) for parameter, slot in flow.parameters.items()}
+    # A tool's schema may be one that only its own server can read.
+    for parameters in (declared, {parameter: _bare(schema) for parameter, schema in declared.items()}):
+        try:
+            return macro_from(msgspec.to_builtins(Macro(1, name, description, parameters, flow.steps())))
+        except MacroError:
+            continue
+    return None
+
+
+def _bare(schema: Json) -> Json:
+    return {"default": None} if "default" in schema else {}
+
+
+def _example(parameters: Mapping[str, Slot], row: int) -> Json:
+    def shown(slot: Slot) -> Any:
+        text = as_text(value := slot.column[row])
+        return (
+            "[withheld]" if slot.is_sensitive else clipped(text, _EXAMPLE_LENGTH) if text[_EXAMPLE_LENGTH:] else value
+        )
+
+    return {name: shown(slot) for name, slot in parameters.items() if slot.column[row] is not msgspec.UNSET}

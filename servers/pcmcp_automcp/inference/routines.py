@@ -1,0 +1,243 @@
+"""Finds whole routines, by joining neighbours that belong together until none do.
+
+Each call starts as a unit of its own. Units that follow one another more than luck explains are joined, the most
+frequent first, and the search starts again on the shorter sequence. A call is in one unit only, so a routine's
+fragments and rotations are gone once it has formed.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from pcmcp_automcp.inference.calls import Call
+from pcmcp_automcp.inference.chance import at_least
+
+Tools = tuple[str, ...]
+Occurrence = tuple[Call, ...]
+Place = tuple[int, ...]
+"""The indexes of some units that follow one another."""
+
+IN_ONE_SESSION = 3
+ACROSS_SESSIONS = 5
+MAX_LENGTH = 8
+
+_STRAY_READS = 2  # between two steps
+_STRAY_WEIGHT = 0.75  # of an occurrence that has any
+_LUCK = 0.005  # the false patterns of one length that noise may be expected to yield
+_LUCK_IF_ALWAYS = 0.05  # for a step that is beside every occurrence of a routine
+_COHESION = 0.85  # a pattern that takes in this share of its tools' calls needs no other evidence
+_COMPANY = 0.4  # the share of a routine's occurrences that a further step must be beside
+_NEARBY = 16
+_RARE = 12  # a value in more calls than this ties no two of them together
+_SAMPLE = 30
+
+
+class Unit:
+    def __init__(self, calls: Occurrence, thread: int) -> None:
+        self.calls, self.thread = calls, thread
+        self.tools = tuple(call.tool for call in calls)
+        self.is_lone_read = len(calls) == 1 and calls[0].effect == "read"
+
+    @cached_property
+    def given(self) -> frozenset[int]:
+        return frozenset().union(*(call.given for call in self.calls))
+
+    @cached_property
+    def offered(self) -> frozenset[int]:
+        return frozenset().union(*(call.offered for call in self.calls))
+
+
+class Pattern(NamedTuple):
+    kinds: tuple[Tools, ...]
+    places: list[Place]
+
+    @property
+    def rank(self) -> tuple[float, Place]:
+        return -sum(1 if _is_unbroken(place) else _STRAY_WEIGHT for place in self.places), self.places[0]
+
+
+def find_routines(threads: Iterable[Sequence[Call]]) -> dict[Tools, list[Occurrence]]:
+    units = [Unit((call,), number) for number, thread in enumerate(threads) for call in thread]
+    held_by = Counter(value for unit in units for value in unit.given)
+    common = {value for value, count in held_by.items() if count > _RARE}
+    units = _joined(units, common)
+    # What is left of a fragment was joined on the strength of the whole, and must now stand by itself.
+    found = _recurring(units)
+    wholes = {tools for tools in found if not any(tools != other and _is_within(tools, other) for other in found)}
+    if wholes != found.keys():
+        parts = [[unit] if unit.tools in wholes else [Unit((it,), unit.thread) for it in unit.calls] for unit in units]
+        found = _recurring(_joined([unit for part in parts for unit in part], common))
+    return found
+
+
+def frequency(occurrences: Sequence[Occurrence]) -> float:
+    """1 when a routine has recurred often enough."""
+    sessions = Counter(calls[0].session for calls in occurrences if calls[0].session == calls[-1].session)
+    return min(1.0, max(len(occurrences) / ACROSS_SESSIONS, max(sessions.values(), default=0) / IN_ONE_SESSION))
+
+
+def _recurring(units: Sequence[Unit]) -> dict[Tools, list[Occurrence]]:
+    found = defaultdict(list)
+    for unit in units:
+        found[unit.tools].append(unit.calls)
+    return {tools: seen for tools, seen in found.items() if len(tools) > 1 and frequency(seen) == 1}
+
+
+def _joined(units: list[Unit], common: set[int]) -> list[Unit]:
+    while patterns := _Sequence(units, common).shortest_patterns():
+        joined: dict[int, Unit | None] = {}
+        contested: set[Tools] = set()
+        for pattern in sorted(patterns, key=lambda pattern: pattern.rank):
+            # One that shares a unit with a stronger pattern waits to be judged on what that leaves.
+            if contested.isdisjoint(pattern.kinds):
+                for place in pattern.places:
+                    span = range(place[0], place[-1] + 1)
+                    if joined.keys().isdisjoint(span):
+                        calls = tuple(call for index in place for call in units[index].calls)
+                        joined |= dict.fromkeys(span) | {place[0]: Unit(calls, units[place[0]].thread)}
+            contested.update(pattern.kinds)
+        units = [kept for index, unit in enumerate(units) if (kept := joined.get(index, unit))]
+    return units
+
+
+class _Sequence:
+    def __init__(self, units: Sequence[Unit], common: set[int]) -> None:
+        self._units = units
+        self._common = common
+        self._where: dict[Tools, list[int]] = defaultdict(list)
+        for index, unit in enumerate(units):
+            self._where[unit.tools].append(index)
+        self._recurring_kinds = sum(len(indexes) >= IN_ONE_SESSION for indexes in self._where.values())
+
+    def shortest_patterns(self) -> list[Pattern]:
+        """Among common tools no pair may stand out, while a longer run of them does."""
+        level = self._extended({(kind,): [(index,) for index in at] for kind, at in self._where.items()}, _STRAY_READS)
+        for _ in range(MAX_LENGTH - 1):
+            if found := [pattern for kinds, places in level.items() if (pattern := self._admitted(kinds, places))]:
+                return found
+            level = self._extended({kinds: list(filter(_is_unbroken, places)) for kinds, places in level.items()}, 0)
+        return []
+
+    def _extended(
+        self, level: dict[tuple[Tools, ...], list[Place]], strays: int
+    ) -> dict[tuple[Tools, ...], list[Place]]:
+        longer = defaultdict(list)
+        for kinds, places in level.items():
+            for place in places if len(places) >= IN_ONE_SESSION else ():
+                for index in self._successors(place[-1], strays):
+                    longer[*kinds, self._units[index].tools].append((*place, index))
+        return {kinds: places for kinds, places in longer.items() if len(places) >= IN_ONE_SESSION}
+
+    def _successors(self, at: int, strays: int) -> Iterator[int]:
+        first = self._units[at]
+        for index, unit in enumerate(self._units[at + 1 : at + 2 + strays], at + 1):
+            if unit.thread != first.thread:
+                return
+            yield index
+            if not unit.is_lone_read or unit.tools == first.tools:
+                return
+
+    def _admitted(self, kinds: tuple[Tools, ...], places: list[Place]) -> Pattern | None:
+        if _is_loop(sum(kinds, ())) or len(places := _apart(places)) < IN_ONE_SESSION:
+            return None
+        linked = self._linked(kinds, places) if len(kinds) == 2 else []
+        if linked and self._are_luck(kinds, len(places), len(places) - len(linked)):
+            return Pattern(kinds, linked)
+        is_cohesive = len(places) * len(kinds) >= _COHESION * sum(len(self._where[kind]) for kind in set(kinds))
+        return Pattern(kinds, places) if linked or is_cohesive or self._is_too_frequent(kinds, places) else None
+
+    def _is_too_frequent(self, kinds: tuple[Tools, ...], places: list[Place]) -> bool:
+        allowed: float = _LUCK / self._recurring_kinds ** len(kinds)
+        if routines := [len(self._where[kind]) for kind in kinds if len(kind) > 1]:
+            if len(places) < _COMPANY * min(routines):
+                return False
+            luck = _LUCK_IF_ALWAYS if len(places) == max(routines) else _LUCK
+            allowed = luck / 2 / self._recurring_kinds ** (len(kinds) - 1)
+        unbroken = sum(map(_is_unbroken, places))
+
+        def is_surprising(shares: dict[Tools, float]) -> bool:
+            reads = sum(share for kind, share in shares.items() if self._units[self._where[kind][0]].is_lone_read)
+            reach = sum(reads**strays for strays in range(_STRAY_READS + 1))
+            tails = self._tail(kinds, unbroken, shares), self._tail(kinds, len(places), shares, reach)
+            return min(tails) < allowed
+
+        return is_surprising(self._shares) and is_surprising(self._shares_near(places))
+
+    def _tail(self, kinds: tuple[Tools, ...], hits: int, shares: dict[Tools, float], boost: float = 1) -> float:
+        """Judged from each of its units in turn, and by the least surprised. No unit is taken to follow itself."""
+
+        def chance(before: Sequence[Tools], after: Sequence[Tools]) -> float:
+            return math.prod(
+                shares[kind] / (1 if kind == last else max(1 - shares[last], shares[kind]))
+                for last, kind in zip(before, after, strict=True)
+            )
+
+        return max(
+            at_least(
+                hits,
+                len(self._where[kind]),
+                boost * chance(kinds[at:-1], kinds[at + 1 :]) * chance(kinds[1 : at + 1], kinds[:at]),
+            )
+            for at, kind in enumerate(kinds)
+        )
+
+    @cached_property
+    def _shares(self) -> dict[Tools, float]:
+        return {kind: len(indexes) / len(self._units) for kind, indexes in self._where.items()}
+
+    def _shares_near(self, places: list[Place]) -> dict[Tools, float]:
+        """Work comes in phases, and the tools of one phase often meet without forming a routine."""
+        nearby = Counter(
+            unit.tools
+            for first, *_, last in places
+            for unit in (*self._units[max(first - _NEARBY, 0) : first], *self._units[last + 1 : last + 1 + _NEARBY])
+        )
+        return {kind: max(share, nearby[kind] / max(nearby.total(), 1)) for kind, share in self._shares.items()}
+
+    def _linked(self, kinds: tuple[Tools, ...], places: list[Place]) -> list[Place]:
+        """The places where the second unit uses a value of the first, if luck would not give so many."""
+        shared = [(self._units[one].offered & self._units[two].given) - self._common for one, two in places]
+        recurrences = Counter(value for values in shared for value in values)
+        fixed = {value for value, count in recurrences.items() if count > max(len(places) / 2, 1)}
+        linked = [place for place, values in zip(places, shared, strict=True) if values - fixed]
+        if len(linked) < IN_ONE_SESSION:
+            return []
+        firsts, seconds = (self._where[kind][-_SAMPLE:] for kind in kinds)
+        strangers = [(one, two) for one in firsts for two in seconds if not 0 < two - one <= _STRAY_READS + 1]
+        flukes = sum(
+            bool((self._units[one].offered & self._units[two].given) - self._common - fixed) for one, two in strangers
+        )
+        by_luck = (flukes + 1) / (len(strangers) + 2)
+        tail = self._tail(kinds, len(linked), self._shares, by_luck * (_STRAY_READS + 1))
+        tail = min(tail, at_least(len(linked), len(places), by_luck))
+        return linked if tail < _LUCK / self._recurring_kinds**2 else []
+
+    def _are_luck(self, kinds: tuple[Tools, ...], found: int, unlinked: int) -> bool:
+        """Whether the two tools, being also used apart, would have met this often by accident."""
+        firsts, seconds = (len(self._where[kind]) - found for kind in kinds)
+        chance = seconds * (_STRAY_READS + 1) / len(self._units)
+        return min(firsts, seconds) > 0 and at_least(unlinked, firsts + unlinked, chance) > _LUCK
+
+
+def _apart(places: list[Place]) -> list[Place]:
+    """Those that do not overlap."""
+    kept: list[Place] = []
+    for place in sorted(places):
+        if not kept or place[0] > kept[-1][-1]:
+            kept.append(place)
+    return kept
+
+
+def _is_unbroken(place: Place) -> bool:
+    return place[-1] - place[0] == len(place) - 1
+
+
+def _is_loop(tools: Tools) -> bool:
+    """Whether it is only something shorter, done again."""
+    return any(tools == tools[:period] * (len(tools) // period) for period in range(1, len(tools) // 2 + 1))
+
+
+def _is_within(part: Tools, whole: Tools) -> bool:
+    return any(whole[start : start + len(part)] == part for start in range(len(whole)))

@@ -1,0 +1,105 @@
+"""Brings the queue up to date with the traces, which any gateway on the store may have added to."""
+
+import asyncio
+import logging
+from collections import Counter
+from typing import Any
+
+from msgspec import Struct
+
+from pcmcp.builtin import Context
+from pcmcp.children.worker import Worker
+from pcmcp.errors import PcmcpError, Refusal, RpcError
+from pcmcp.tasks import Tasks
+from pcmcp_automcp.proposals import Finding, Proposals
+from pcmcp_automcp.recorder import Extent, expired
+from pcmcp_automcp.records import MINED, SIGHTINGS, TRACES, Batch, Sighting, decoded, digest, load, put, shelf
+
+log = logging.getLogger(__name__)
+
+_FEWEST_CALLS = 6  # three rounds of two steps
+_IDLE_SECONDS = 120
+
+
+class Inventory(Struct):
+    caller: str
+    keys: list[str]
+
+
+class Delivery(Struct):
+    caller: str
+    key: str
+    batch: bytes
+
+
+class Inquiry(Struct):
+    caller: str
+    schemas: dict[str, Any]
+
+
+class Scout:
+    def __init__(self, context: Context, proposals: Proposals) -> None:
+        self._context = context
+        self._locker = context.locker
+        self._proposals = proposals
+        self._worker: Worker | None = None
+        self._rest: asyncio.Task[None] | None = None
+        self._looking = asyncio.Lock()
+        self._work = Tasks()
+
+    async def look(self, caller: str | None) -> None:
+        """At one caller's traces, or everyone's. If they are as they were at the last look, it does nothing."""
+        async with self._looking:
+            keys = await self._locker.keys(TRACES if caller is None else shelf(TRACES, caller))
+            for owner in Counter(key.split("/")[1] for key in keys):
+                try:
+                    await self._look(MINED + owner, [key for key in keys if key.split("/")[1] == owner])
+                except (Refusal, RpcError) as error:
+                    log.warning("The latest calls could not be searched for routines. %s", error)
+
+    def look_later(self, caller: str) -> None:
+        async def look() -> None:
+            try:
+                await self.look(caller)
+            except PcmcpError as error:
+                log.warning("The latest calls could not be searched for routines. %s", error)
+
+        if not self._looking.locked():
+            self._work.spawn(look())
+
+    async def aclose(self) -> None:
+        await self._work.close()
+        if self._worker:
+            await self._worker.aclose()
+
+    async def _look(self, bookmark: str, keys: list[str]) -> None:
+        if old := expired(keys):
+            await self._locker.change(dict.fromkeys(old, put(None)), relist=False)
+            keys = sorted(set(keys) - set(old))
+        state = digest(keys).encode()
+        if sum(Extent.of(key).calls for key in keys) < _FEWEST_CALLS or await self._locker.get(bookmark) == state:
+            return
+        if not (batch := await load(self._locker, keys[0], Batch)):
+            return  # it has just grown into another, which the next look will find
+        findings = await self._find(batch.caller, keys)
+        changes = await self._proposals.revision(batch.caller, findings, Extent.of(keys[0]).began)
+        await self._locker.change(changes | {bookmark: lambda _: state}, relist=False)
+
+    async def _find(self, caller: str, keys: list[str]) -> list[Finding]:
+        if self._rest:
+            self._rest.cancel()
+        worker = self._worker = self._worker or self._context.worker("pcmcp_automcp.worker")
+        try:
+            for key in (await worker.run("keep", Inventory(caller, keys), list[str])).verbatim:
+                if batch := await self._locker.get(key):
+                    await worker.run("add", Delivery(caller, key, batch), type(None))
+            sightings = {key: await self._locker.get(key) for key in await self._locker.keys(SIGHTINGS)}
+            schemas = {key.removeprefix(SIGHTINGS): decoded(it, Sighting).schema for key, it in sightings.items() if it}
+            return (await worker.run("find", Inquiry(caller, schemas), list[Finding])).scrubbed
+        finally:
+            self._rest = self._work.spawn(self._dismiss_when_idle(worker))
+
+    async def _dismiss_when_idle(self, worker: Worker) -> None:
+        await asyncio.sleep(_IDLE_SECONDS)
+        self._worker = self._rest = None
+        await worker.aclose()

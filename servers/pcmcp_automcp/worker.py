@@ -1,0 +1,30 @@
+"""The process that infers macros, so that the gateway's calls never wait for it."""
+
+from collections import defaultdict
+
+from pcmcp import tasks
+from pcmcp.errors import PcmcpError
+from pcmcp.wire.jobs import serve_jobs
+from pcmcp_automcp.inference.miner import Miner
+from pcmcp_automcp.proposals import Finding
+from pcmcp_automcp.records import Batch, decoded
+from pcmcp_automcp.scout import Delivery, Inquiry, Inventory
+
+
+class Miners:
+    def __init__(self) -> None:
+        self._miners: dict[str, Miner] = defaultdict(Miner)
+
+    async def keep(self, order: Inventory) -> list[str]:
+        return self._miners[order.caller].keep(order.keys)
+
+    async def add(self, order: Delivery) -> None:
+        self._miners[order.caller].add(order.key, decoded(order.batch, Batch))
+
+    async def find(self, order: Inquiry) -> list[Finding]:
+        return self._miners[order.caller].findings(order.schemas)
+
+
+if __name__ == "__main__":
+    miners = Miners()
+    tasks.run(serve_jobs({"keep": miners.keep, "add": miners.add, "find": miners.find}, PcmcpError))
