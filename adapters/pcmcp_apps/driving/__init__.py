@@ -1,0 +1,1 @@
+"""Carries out one call of an app: by argv, in Chromium, or through adb."""

@@ -1,0 +1,49 @@
+"""What a driver is asked to do, and what it answers. No I/O."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from pcmcp_apps.model import Command, Element
+
+Action = Literal["use", "screen", "key", "expect"]
+
+MAX_WAIT_SECONDS = 60
+
+
+class Outcome(Struct, frozen=True):
+    text: str
+    has_failed: bool = False
+
+
+class Run(Struct, frozen=True):
+    command: Command
+    python: str
+    args: dict[str, Any]
+    env: dict[str, str] = {}
+
+
+class Act(Struct, frozen=True):
+    """On an app with a screen."""
+
+    action: Action
+    args: dict[str, Any]
+    element: Element | None = None
+    destructive_labels: tuple[str, ...] = ()
+    """The operator's, beside the usual ones."""
+
+
+class WebAct(Struct, frozen=True):
+    act: Act
+    url: str
+    session: str
+    """Acts with the same one share a tab."""
+    other_origins: tuple[str, ...] = ()
+    """Private ones that the app may reach, beside its own."""
+    holds_secret: bool = False
+
+
+class AndroidAct(Struct, frozen=True):
+    act: Act
+    package: str | None = None
+    device: str | None = None
