@@ -1,0 +1,1 @@
+"""Desktop applications, operated by label through the accessibility tree."""

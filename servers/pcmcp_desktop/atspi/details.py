@@ -1,0 +1,103 @@
+"""Gives a walked tree the labels and values that toolkits keep somewhere other than a control's name."""
+
+import html
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pcmcp_desktop import roles
+from pcmcp_desktop.atspi import protocol
+from pcmcp_desktop.atspi.protocol import Address, addresses, count_of, text_of
+from pcmcp_desktop.atspi.walk import Asker
+from pcmcp_desktop.model import Node
+
+_PREVIEW = 256
+_CAPTIONED = roles.FIELDS | roles.TOGGLES | {"dropdown", "slider"}
+_TAG = re.compile(r"</?\w[^>]*>")
+
+
+async def fill_in(ask: Asker, root: Node) -> None:
+    for node in reversed(list(root.walk())):  # children first
+        _absorb_children(node, ask.app.toolkit)
+    nodes = list(root.walk())
+    await _find_captions(ask, [node for node in nodes if node.role in _CAPTIONED and not node.label], nodes)
+    wordless = [
+        node for node in nodes if node.role in roles.CONTROLS - roles.CHOICES and not any(map(str.isalpha, node.label))
+    ]
+    texts = [node for node in nodes if node.role in ("textfield", "spinbutton")]
+    gauges = [node for node in nodes if node.role in ("slider", "progress")]
+    tooltips, numbers = await ask.each(
+        [
+            [node.handle.address.get("Accessible.Description") for node in wordless],
+            [node.handle.address.get("Value.CurrentValue") for node in gauges],
+        ]
+    )
+    for node, tooltip in zip(wordless, tooltips, strict=True):
+        plain = " ".join(html.unescape(_TAG.sub(" ", text_of(tooltip))).split())
+        node.label, node.hint = (node.label, plain) if node.label else (plain, "")
+    for node, number in zip(gauges, numbers, strict=True):
+        node.value = f"{number:g}" if isinstance(number, float) else None
+    for node, text in zip(texts, await read_texts(ask, texts, _PREVIEW), strict=True):
+        node.value = text
+    for node in nodes:
+        if node.role == "dropdown":
+            _share_with_entry(node)
+
+
+async def read_texts(ask: Asker, nodes: Sequence[Node], length: int) -> list[str]:
+    """The role is asked for again, since a field that showed its password may have hidden it since."""
+    sources: list[Address] = [node.handle.address for node in nodes]
+    facts = await ask.each([[each.call("Accessible.GetRole"), each.get("Text.CharacterCount")] for each in sources])
+    # To GTK 4, an end of -1 means no text at all.
+    calls = [
+        [each.call("Text.GetText", "ii", 0, min(count, length))]
+        if count_of(count) and protocol.ROLES.get(role) != "password"
+        else []
+        for each, (role, count) in zip(sources, facts, strict=True)
+    ]
+    return ["".join(map(text_of, replies)) for replies in await ask.each(calls)]
+
+
+def _absorb_children(node: Node, toolkit: str) -> None:
+    inside = list(node.walk())[1:] if node.role in roles.CLICKABLE | {"dropdown"} else []
+    if node.role == "dropdown":
+        _name_dropdown(node, inside, toolkit)
+    elif node.role == "button" and any(each.role in roles.BUTTONS for each in inside):
+        inner = next(each for each in inside if each.role in roles.BUTTONS)
+        node.role, node.label, inner.label = "group", "", inner.label or node.label
+    elif node.role in roles.CLICKABLE - {"tab", "menu"}:
+        words = [each for each in inside if each.role in ("label", "cell") and each.label]
+        node.label = node.label or " ".join(each.label for each in words)
+        if not any(each.role in roles.CONTROLS - {"cell"} for each in inside):
+            node.children = []
+
+
+def _name_dropdown(node: Node, inside: list[Node], toolkit: str) -> None:
+    if toolkit in ("gtk", "qt"):  # they name it after what it holds
+        node.value, node.label = node.label, ""
+    elif face := next((each for each in inside if each.role in roles.BUTTONS), None):
+        node.value = face.label.removeprefix("(None)").strip()  # GTK 4 keeps its placeholder beside the value
+        face.role, face.label = "group", ""
+    elif shown := next((each for each in inside if each.role == "listitem"), None):  # a list of one, as its face
+        node.value = shown.label
+
+
+def _share_with_entry(dropdown: Node) -> None:
+    for entry in (each for each in dropdown.walk() if each.role == "textfield" and each.parent is dropdown):
+        entry.label, dropdown.value = entry.label or dropdown.label, entry.value
+
+
+async def _find_captions(ask: Asker, unnamed: list[Node], everything: list[Node]) -> None:
+    relations = await ask.all(*(node.handle.address.call("Accessible.GetRelationSet") for node in unnamed))
+    sources = [_labelled_by(reply) for reply in relations]
+    known = {node.handle.address: node.label for node in everything}
+    unknown = [address for found in sources for address in found if address not in known]
+    if ask.app.toolkit != "gtk4":  # it would give a class's name
+        names = await ask.all(*(address.get("Accessible.Name") for address in unknown))
+        known |= zip(unknown, map(text_of, names), strict=True)
+    for node, found in zip(unnamed, sources, strict=True):
+        node.label = " ".join(known.get(address, "") for address in found).strip()
+
+
+def _labelled_by(relations: Any) -> list[Address]:
+    return [each for kind, targets in relations or () if kind == protocol.LABELLED_BY for each in addresses(targets)]

@@ -1,0 +1,68 @@
+"""Clicks a control with the pointer, when it has no action of its own, and only where it truly is."""
+
+import asyncio
+
+from pcmcp_desktop import roles
+from pcmcp_desktop.atspi import protocol
+from pcmcp_desktop.atspi.walk import Asker
+from pcmcp_desktop.atspi.x11 import X11
+from pcmcp_desktop.model import DesktopError, Node, Rect, Window
+
+_MOST_SCROLLS = 150
+_SETTLE_SECONDS = 0.02
+
+
+async def click_on(ask: Asker, screen: X11, windows: list[Window], node: Node, count: int = 1) -> None:
+    window = ask.window
+    await screen.activate(window)
+    views = [each for each in node.ancestors() if each.role in roles.COLLECTIONS | {"scrollarea"}]
+    last, still = None, 0
+    for _ in range(_MOST_SCROLLS):
+        area, *view_areas = await _areas(ask, screen, [node, *views])
+        if area.width <= 0 or area.height <= 0 or still > 25:
+            break
+        x, y = area.centre
+        # A view's own headers and scroll bars are inside it, so its edges will do only if it scrolls no further.
+        clear = [view if still > 3 else _inner(view) for view in reversed(view_areas) if min(view[2:]) > 0]
+        hiding = next((view for view in clear if not view.holds(x, y)), None)
+        spot = hiding.centre if hiding else (x, y)
+        top = next((each.window for each in reversed(await screen.layers(windows)) if each.area.holds(*spot)), None)
+        is_reachable = top and (top.key == window.key or (top.pid == window.pid and not top.title))
+        if is_reachable and hiding:
+            await _scroll(screen, hiding, x, y)
+        elif is_reachable and area == last:  # it has stopped moving
+            return await screen.click(x, y, count=count)
+        last, still = area, still + 1 if area == last else 0
+        await asyncio.sleep(_SETTLE_SECONDS)
+    raise DesktopError(
+        "unsupported", f"The {node} takes only a real click, and is covered or out of view. Nothing was clicked."
+    )
+
+
+async def _scroll(screen: X11, view: Rect, x: int, y: int) -> None:
+    """Towards a point outside the view."""
+    for offset, size, back, on in ((y - view.y, view.height, "up", "down"), (x - view.x, view.width, "left", "right")):
+        if not 0 <= offset < size:
+            notches = min(max(abs(offset) // (2 * size), 1), 20)
+            await screen.click(*view.centre, f"wheel {back if offset < 0 else on}", notches)
+
+
+def _inner(view: Rect) -> Rect:
+    side, top = min(view.width // 4, 60), min(view.height // 4, 60)
+    return Rect(view.x + side, view.y + top, view.width - 2 * side, view.height - 2 * top)
+
+
+async def _areas(ask: Asker, screen: X11, nodes: list[Node]) -> list[Rect]:
+    """In the screen's pixels."""
+    is_relative = ask.app.toolkit == "gtk4"  # it knows nothing of the screen, and Qt gets these ones wrong
+    kind = protocol.WINDOW_COORDINATES if is_relative else protocol.SCREEN_COORDINATES
+    sources = [ask.window.handle.address, *(node.handle.address for node in nodes)]
+    replies = await ask.all(*(address.call("Component.GetExtents", "u", kind) for address in sources))
+    frame, *areas = (Rect(*reply) if reply else Rect(0, 0, 0, 0) for reply in replies)
+    true = screen.area(ask.window)
+    scale = max(round(4 * true.width / max(frame.width, 1)) / 4, 1)  # on a dense screen they are in larger units
+    left, top = (true.x, true.y) if is_relative else (0, 0)
+    return [
+        Rect(left + int(x * scale), top + int(y * scale), int(width * scale), int(height * scale))
+        for x, y, width, height in areas
+    ]

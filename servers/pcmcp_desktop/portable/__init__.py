@@ -1,0 +1,1 @@
+"""The Windows and macOS backend, through xa11y."""

@@ -1,0 +1,118 @@
+"""A GTK 3 window with one of each awkward control. It prints what really happens to them."""
+
+import sys
+
+import gi
+
+gi.require_version("Gtk", "3.0")
+from gi.repository import GLib, Gtk  # noqa: E402
+
+
+def say(*words):
+    print(*words, flush=True)
+
+
+def button(label, then=None, said=None):
+    widget = Gtk.Button.new_with_mnemonic(label)
+    widget.connect("clicked", lambda _: (say("clicked", said or label), then and then()))
+    return widget
+
+
+def row(*widgets):
+    box = Gtk.Box(spacing=4)
+    for widget in widgets:
+        box.add(widget)
+    return box
+
+
+def labelled(text, widget):
+    return row(Gtk.Label(label=text, mnemonic_widget=widget), widget)
+
+
+def entry(name, **properties):
+    widget = Gtk.Entry(**properties)
+    widget.connect("changed", lambda _: say(name, widget.get_text()))
+    widget.connect("activate", lambda _: say("entered", name))
+    return labelled(f"{name}:", widget)
+
+
+def check(label):
+    widget = Gtk.CheckButton(label=label)
+    widget.connect("toggled", lambda _: say(label, widget.get_active()))
+    return widget
+
+
+def ask():
+    dialog = Gtk.Dialog(title="Question", transient_for=window, modal=True)
+    dialog.add_buttons("Cancel", 0, "Delete all", 1)
+    dialog.set_default_response(1)
+    say("answered", dialog.run())
+    dialog.destroy()
+
+
+def menu(label, *items):
+    top, below = Gtk.MenuItem(label=label), Gtk.Menu()
+    for item in items:
+        if isinstance(item, str):
+            item = Gtk.MenuItem(label=item)
+            item.connect("activate", lambda chosen: say("chose", chosen.get_label().strip()))
+        below.add(item)
+    top.set_submenu(below)
+    return top
+
+
+def form():
+    bar = Gtk.MenuBar()
+    bar.add(
+        menu("File", "Open…    ", menu("Export", "As PDF"), "Delete file", Gtk.MenuItem(label="Print", sensitive=False))
+    )
+    colour = Gtk.ComboBoxText()
+    for option in ("Red", "Green", "Erase colour"):
+        colour.append_text(option)
+    colour.set_active(0)
+    colour.connect("changed", lambda _: say("Colour", colour.get_active_text()))
+    locked, hidden, status = button("Locked"), button("Hidden"), Gtk.Label(label="Idle")
+    locked.set_sensitive(False)
+    hidden.set_no_show_all(True)
+    twins = [Gtk.Frame(label=name, child=button("Edit", said=f"Edit {name}")) for name in ("Billing", "Shipping")]
+    canvas = Gtk.DrawingArea(height_request=60, can_focus=True)
+    canvas.get_accessible().set_name("Sketch")
+    canvas.add_events(256)  # button presses
+    canvas.connect("button-press-event", lambda _, event: say("canvas", int(event.x), int(event.y), event.button))
+    return [
+        bar,
+        entry("Name"),
+        entry("Password", visibility=False, text="hunter2-secret"),
+        entry("Code", max_length=4),
+        labelled("Colour:", colour),
+        row(check("Subscribe"), check("Remove backups")),
+        row(button("Greet", lambda: status.set_label("Hello")), button("Ask", ask), locked, hidden),
+        row(button("_Delete…"), button("Dеlete draft"), button("Archive"), button("Vanish", lambda: window.destroy())),
+        row(button("Later", lambda: GLib.timeout_add(400, status.set_label, "Finished")), *twins),
+        status,
+        canvas,
+    ]
+
+
+def table():
+    store = Gtk.ListStore(str, str, str)
+    for number in range(10_000):
+        store.append([f"item {number}", f"kind {number % 7}", str(number * 3)])
+    view = Gtk.TreeView(model=store, fixed_height_mode=True)
+    for at, title in enumerate(("Item", "Kind", "Size")):
+        column = Gtk.TreeViewColumn(title, Gtk.CellRendererText(), text=at)
+        column.set_sizing(Gtk.TreeViewColumnSizing.FIXED)
+        column.set_fixed_width(120)
+        view.append_column(column)
+    view.get_selection().connect("changed", lambda chosen: say("selected", store[chosen.get_selected()[1]][0]))
+    return [button("Ping"), Gtk.ScrolledWindow(child=view, height_request=300, width_request=400)]
+
+
+title, *kind = sys.argv[1:]
+window, page = Gtk.Window(title=title), Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
+for widget in table() if kind else form():
+    page.add(widget)
+window.add(page)
+window.connect("destroy", Gtk.main_quit)
+window.show_all()
+Gtk.main()

@@ -1,0 +1,62 @@
+"""A GTK 4 window with one of each awkward control. It prints what really happens to them."""
+
+import sys
+
+import gi
+
+gi.require_version("Gtk", "4.0")
+from gi.repository import GLib, Gtk  # noqa: E402
+
+
+def say(*words):
+    print(*words, flush=True)
+
+
+def button(label, then=None, **properties):
+    widget = Gtk.Button(label=label, **properties)
+    widget.connect("clicked", lambda _: (say("clicked", label), then and then()))
+    return widget
+
+
+def labelled(text, widget):
+    box = Gtk.Box(spacing=4)
+    box.append(Gtk.Label(label=text, mnemonic_widget=widget))
+    box.append(widget)
+    return box
+
+
+def entry(name, widget):
+    widget.connect("changed", lambda _: say(name, widget.get_text()))
+    widget.connect("activate", lambda _: say("entered", name))
+    return labelled(f"{name}:", widget)
+
+
+def ask():
+    dialog = Gtk.Dialog(title="Question", transient_for=window, modal=True)
+    dialog.add_buttons("Cancel", 0)
+    dialog.connect("response", lambda _, answer: (say("answered", answer), dialog.destroy()))
+    dialog.present()
+
+
+subscribe, status = Gtk.CheckButton(label="Subscribe"), Gtk.Label(label="Idle")
+subscribe.connect("toggled", lambda _: say("Subscribe", subscribe.get_active()))
+colour = Gtk.DropDown.new_from_strings(["Red", "Green", "Erase colour"])
+colour.connect("notify::selected", lambda *_: say("Colour", colour.get_selected_item().get_string()))
+window, page = Gtk.Window(title=sys.argv[1]), Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
+for widget in (
+    entry("Name", Gtk.Entry()),
+    entry("Password", Gtk.PasswordEntry(text="hunter2-secret")),
+    entry("PIN", Gtk.Entry(visibility=False, text="hunter2-pin")),
+    labelled("Colour:", colour),
+    subscribe,
+    button("Greet", lambda: status.set_label("Hello")),
+    button("Ask", ask),
+    button("Locked", sensitive=False),
+    button("Hidden", visible=False),
+    Gtk.Entry(),
+    status,
+):
+    page.append(widget)
+window.set_child(page)
+window.present()
+GLib.MainLoop().run()
