@@ -35,9 +35,14 @@ _ABOUT = re.compile(
 )
 _NOT_SECRET_KEYS = frozenset({"public", "publishable", "project", "space", "primary", "partition", "sort", "max", "no"})
 _SETTING = re.compile(r"(?i)true|false|yes|no|on|off|none|null|auto|required|optional|(?:en|dis)abled?|oauth2?|\d{1,7}")
-_PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)[/\\].*|/(?:[\w .@-]+/)+[\w .@-]*[._ -][\w .@-]*|/(?:[a-z_.-]+/?)+")
+_PLACE = re.compile(
+    r"(?:~|\.{1,2}|[A-Za-z]:)[/\\].*|/(?:[a-z._-]{2,}|Users|Volumes|Library|Applications)(?:/[^+=]*)?"
+    r"|https?://[\w.:-]+(?:/[a-z./_-]*)?"
+)
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|bot|apikey|api-key) +")
-_REFERENCE = re.compile(r"\$\{|^\$[A-Z_]+$|^%\w+%$|^op://")
+_REFERENCE = re.compile(r"\$\{[^{}]*+\}")
+# What a shell or a password manager turns into the credential.
+_INDIRECT = re.compile(r"\$[A-Z_]+|%\w+%|\$\(.*|op://.*")
 
 # `NAME=value` in an argument, a query or a connection string, and `Name: value` in a header or in JSON.
 _PAIR = re.compile(
@@ -46,6 +51,7 @@ _PAIR = re.compile(
 )
 _SPACED_OPTION = re.compile(r"""(?<!\S)(?P<name>--[\w-]{1,64}+) +["']?(?P<value>[^\s"'-][^\s"']*)""")
 _WHOLE_PAIR = re.compile(r"(?P<name>[\w.-]{1,64})(?:=|: ?)(?!//)(?P<value>[^;]+)", re.DOTALL)
+_IMAGE = re.compile(r"[a-z][a-z0-9./-]*:(?:v?[\d.]+[a-z0-9.-]{0,12}|[a-z-]+)")
 _URL_PASSWORD = re.compile(r"""://[^\s/:@"']*+:(?P<value>[^\s/"']+)@""")
 _PATH_TOKEN = re.compile(r"/(?=[\w=-]*[a-z])(?=[\w=-]*[A-Z])(?=[\w=-]*\d)(?P<value>[\w=-]{32,})(?=[/?#]|$)")
 
@@ -82,9 +88,10 @@ def masked(launch: Entry) -> Entry:
 def _spans(name: str, text: str) -> Iterator[_Span]:
     """In order, and apart. Of two that overlap, the one found first stands."""
     kept: list[_Span] = []
+    references = [found.span() for found in _REFERENCE.finditer(text)]
     for start, end, label in _candidates(name, text):
-        is_apart = all(end <= other[0] or other[1] <= start for other in kept)
-        if is_apart and start < end and not _REFERENCE.search(text[start:end]):
+        is_apart = all(end <= other[0] or other[1] <= start for other in (*references, *kept))
+        if is_apart and start < end and not _INDIRECT.fullmatch(text[start:end]):
             kept.append((start, end, label))
     # The address around a weak password is distinctive, so it can be kept where the password alone cannot.
     is_address = ("://" in text or ";" in text) and "${" not in text
@@ -97,7 +104,9 @@ def _candidates(name: str, text: str) -> Iterator[_Span]:
     yield from ((*found.span("value"), "password") for found in _URL_PASSWORD.finditer(text))
     if _is_secret(name, text):
         yield _without_scheme(text, 0, "")
-    if (pair := _WHOLE_PAIR.fullmatch(text)) and _is_secret(pair["name"], pair["value"]):
+    if _IMAGE.fullmatch(text):
+        return
+    if name != "-c" and (pair := _WHOLE_PAIR.fullmatch(text)) and _is_secret(pair["name"], pair["value"]):
         yield _without_scheme(text, pair.start("value"), pair["name"])
     for pair in (*_PAIR.finditer(text), *_SPACED_OPTION.finditer(text)):
         if _is_secret(pair["name"], pair["value"]):
@@ -116,7 +125,7 @@ def _without_scheme(text: str, start: int, label: str) -> _Span:
 
 def _is_secret(name: str, value: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name)]
-    if not any(map(_SECRET_WORD.fullmatch, words)) or _SETTING.fullmatch(value) or _PATH.fullmatch(value):
+    if not any(map(_SECRET_WORD.fullmatch, words)) or _SETTING.fullmatch(value) or _PLACE.fullmatch(value):
         return False
     if words[-2:] == ["key", "id"]:  # half of an AWS pair
         return "access" in words

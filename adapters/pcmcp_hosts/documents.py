@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,7 @@ class Verbatim(str):
 class Document:
     text: str
     is_json: bool
+    _outlines: dict[Keys, Outline | None] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def whole(self) -> Verbatim:
@@ -36,10 +37,11 @@ class Document:
 
     def outline(self, keys: Keys) -> Outline | None:
         """None if there is no mapping at `keys`."""
-        if not keys:
-            return self._root
-        member = self.member(keys)
-        return member and (outline_jsonc if self.is_json else outline_yaml)(self.text, member.value_start)
+        if keys not in self._outlines:
+            outline = outline_jsonc if self.is_json else outline_yaml
+            member = self.member(keys) if keys else None
+            self._outlines[keys] = (member and outline(self.text, member.value_start)) if keys else outline(self.text)
+        return self._outlines[keys]
 
     def member(self, keys: Keys) -> Member | None:
         parent = self.outline(keys[:-1])
@@ -75,10 +77,6 @@ class Document:
             return self._drop_in_braces(parent, member)
         dropped = self._spliced(self._line_start(member.start), self._line_end(member.end) + 1, "")
         return dropped if len(parent.members) > 1 or not keys[1:] else dropped.put(keys[:-1], {})
-
-    @cached_property
-    def _root(self) -> Outline | None:
-        return outline_jsonc(self.text) if self.is_json else outline_yaml(self.text)
 
     @cached_property
     def _step(self) -> str:

@@ -134,7 +134,7 @@ def _owners(plan: Plan, config_name: str) -> list[str]:
     """The callers that a server was imported for."""
     records = [record for record in plan.records.values() if record.config == str(plan.config.path)]
     owners = (record for record in records if any(each.name == config_name for each in record.imported.values()))
-    return list(dict.fromkeys(record.place.caller for record in owners))
+    return sorted({record.place.caller for record in owners})
 
 
 def _set_callers(plan: Plan, name: str, callers: list[str]) -> None:

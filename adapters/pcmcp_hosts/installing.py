@@ -36,7 +36,7 @@ def install_gateway(plan: Plan, place: Place) -> None:
             plan.say(place, f"- {name}: it is behind PCMCP, and backed up in the vault")
     if document == servers.document:
         return
-    earlier = record.backup if servers.gateways else None
+    earlier = record.backup
     before = as_before(servers, earlier) if earlier else servers.document
     root = before.outline(())
     record.backup = Backup(

@@ -42,6 +42,7 @@ class Plan:
         self.notes: list[str] = []
         self.relied_on: set[str] = set()
         """The config's servers that the person will expect to work."""
+        self._as_read: dict[Path, Document] = {}
         self._stored_secrets = secrets
         self._stored_records = copy.deepcopy(records)
         self._sign = vault.keys.signer("hosts")
@@ -73,7 +74,8 @@ class Plan:
     def servers_at(self, place: Place) -> ServerList:
         if place.path not in self.files:
             self.files[place.path] = TextFile.read(place.path)
-        return ServerList(place, self.edited.get(place.path) or Document(self.files[place.path].text, is_json=True))
+            self._as_read[place.path] = Document(self.files[place.path].text, is_json=True)
+        return ServerList(place, self.edited.get(place.path) or self._as_read[place.path])
 
     def edit(self, servers: ServerList, document: Document) -> None:
         if document != servers.document:
