@@ -2,7 +2,7 @@ description: Queries and tables in one SQLite file.
 launched_as: [mcp-server-sqlite, mcp/sqlite]
 recipe:
   command: uvx
-  args: [mcp-server-sqlite]
+  args: [--with, mcp<2, mcp-server-sqlite]  # it was written for the first SDK, and does not say so
   arguments: [{name: FILE, description: the database file, option: --db-path, path: true}]
 effects:
   describe_table: read

@@ -1,5 +1,6 @@
 """What PCMCP knows about a server before it starts."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,8 @@ from pcmcp.catalog.recipes import Recipe
 from pcmcp.catalog.runners import launched
 from pcmcp.config.model import Allow, Command, Effect, Launch, Remote
 from pcmcp.errors import PcmcpError
+
+_BRIDGE = "mcp-remote"  # how hosts that speak only stdio are given a hosted server
 
 
 class Case(Struct, frozen=True, forbid_unknown_fields=True):
@@ -98,10 +101,12 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True):
 
 def manifest_for(launch: Launch) -> Manifest:
     """The manifest of the server that `launch` runs or reaches, or the empty one."""
+    if isinstance(launch, Remote):
+        return _served_at(launch.url)
     if isinstance(launch, Command) and (program := launched([launch.command, *launch.args])):
+        if program == _BRIDGE:
+            return _served_at(next((word for word in launch.args if word.startswith(("http://", "https://"))), ""))
         return next((known for known in _mentioning(program) if program in known.launched_as), Manifest())
-    if isinstance(launch, Remote) and (host := _https_host(launch.url)):
-        return next((known for known in _mentioning(host) if host in known.served_at), Manifest())
     return Manifest()
 
 
@@ -148,9 +153,8 @@ def _files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def _https_host(url: str) -> str | None:
-    try:
-        parts = urlsplit(url)
-    except ValueError:  # a secret's placeholder may stand anywhere in it
-        return None
-    return parts.hostname if parts.scheme == "https" else None
+def _served_at(url: str) -> Manifest:
+    with contextlib.suppress(ValueError):  # a secret's placeholder may stand anywhere in it
+        if (parts := urlsplit(url)).scheme == "https" and (host := parts.hostname):
+            return next((known for known in _mentioning(host) if host in known.served_at), Manifest())
+    return Manifest()

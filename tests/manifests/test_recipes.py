@@ -57,6 +57,7 @@ def test_only_third_party_servers_are_known_by_name(name):
 )
 def test_a_hosted_server_is_known_by_its_host_alone(url, name):
     assert manifest_for(Remote(url)).name == name
+    assert manifest_for(Command("npx", ("-y", "mcp-remote@latest", url))).name == name
 
 
 def test_a_gateway_parses_only_the_manifests_that_it_uses():
