@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 import yaml
 from click.testing import CliRunner
+from pcmcp_hosts.documents import plain
+from pcmcp_hosts.hosts import HOSTS, user_file
 
 from pcmcp.cli import authority, main
 from pcmcp.config.jsonc import parse_jsonc
-from pcmcp_hosts.documents import plain
-from pcmcp_hosts.hosts import HOSTS, user_file
 
 
 class Desk:

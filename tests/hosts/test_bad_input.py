@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 
 import pytest
-
-from pcmcp.cli import authority
 from pcmcp_hosts import conversation
 from pcmcp_hosts.hosts import user_file
+
+from pcmcp.cli import authority
 
 
 @pytest.mark.parametrize("command", ["import", "install", "uninstall", "init"])

@@ -1,5 +1,4 @@
 import pytest
-
 from pcmcp_hosts.credentials import replace_credentials
 
 V = "9f2Kq7Lm04xZ"
@@ -15,8 +14,21 @@ def marked(launch):
     [
         *(
             (name, f"<{V}>")
-            for name in "API_KEY apiKey SLACK_BOT_TOKEN DB_PASS PGPASSWORD GITHUB_PAT CLIENT_SECRET X-Api-Key Cookie "
-            "AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID USER_TOKEN OPENAI_APIKEY".split()
+            for name in [
+                "API_KEY",
+                "apiKey",
+                "SLACK_BOT_TOKEN",
+                "DB_PASS",
+                "PGPASSWORD",
+                "GITHUB_PAT",
+                "CLIENT_SECRET",
+                "X-Api-Key",
+                "Cookie",
+                "AWS_SECRET_ACCESS_KEY",
+                "AWS_ACCESS_KEY_ID",
+                "USER_TOKEN",
+                "OPENAI_APIKEY",
+            ]
         ),
         ("Authorization", f"Bearer <{V}>"),
         ("Authorization", f"Basic <{V}==>"),
@@ -39,8 +51,14 @@ def test_a_variables_credential_is_found(name, expected):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *((name, "zoe.martin-2024") for name in "JIRA_USERNAME DB_USER AUTH_USER CLIENT_ID SLACK_TEAM_ID".split()),
-        *((name, "something-long") for name in "TOKEN_TYPE PUBLIC_KEY JIRA_PROJECT_KEY KEYBOARD AUTHOR PATH".split()),
+        *(
+            (name, "zoe.martin-2024")
+            for name in ["JIRA_USERNAME", "DB_USER", "AUTH_USER", "CLIENT_ID", "SLACK_TEAM_ID"]
+        ),
+        *(
+            (name, "something-long")
+            for name in ["TOKEN_TYPE", "PUBLIC_KEY", "JIRA_PROJECT_KEY", "KEYBOARD", "AUTHOR", "PATH"]
+        ),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/home/zoe/gcp key.json"),
         ("SSH_KEY", "~/.ssh/id_ed25519"),
         ("SSH_KEY", "C:\\Users\\zoe\\key"),

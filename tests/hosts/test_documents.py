@@ -4,10 +4,10 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pcmcp_hosts.documents import Document, plain
 
 from pcmcp.config.jsonc import parse_jsonc
 from pcmcp.config.yaml_tree import parse_yaml
-from pcmcp_hosts.documents import Document, plain
 
 WORDS = st.sampled_from(
     ["a", "b c", "007", "no", "é😀", "x: y", "# z", "// w", "*", '"', "\\", "l\nm", "${V}", "},", "<<"]

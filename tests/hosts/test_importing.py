@@ -5,9 +5,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from pcmcp_hosts.packages import floating_package, pinned
 
 from pcmcp.config.load import load_config
-from pcmcp_hosts.packages import floating_package, pinned
 
 GITHUB = {"command": "gh-mcp", "env": {"TOKEN": "hidden-first-1"}}
 OTHER_GITHUB = {"command": "gh-mcp", "env": {"TOKEN": "hidden-other-2"}}

@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from pcmcp_hosts.hosts import HOSTS, user_file
 
 from pcmcp.cli import authority
 from pcmcp.cli.terminal import Line
 from pcmcp.config.load import load_config
-from pcmcp_hosts.hosts import HOSTS, user_file
 
 STAYING = {"claude-desktop": [], "cursor": ["old"], "claude-code": ["socket"], "vscode": []}
 SAVED_AS = {
