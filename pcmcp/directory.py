@@ -125,7 +125,8 @@ class Directory:
     def note_collisions(self, collisions: Iterable[Collision]) -> None:
         def record(db: Db) -> None:
             for collision in new:
-                if db.execute("INSERT OR IGNORE INTO collisions VALUES (?, ?, ?) RETURNING 1", collision).get:
+                sql = "INSERT INTO collisions VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1"
+                if db.execute(sql, collision).get:
                     self._vault.chain.append(db, "collision", GATEWAY, **collision._asdict())
 
         if new := sorted(set(collisions) - self._collisions):

@@ -13,9 +13,11 @@ from pcmcp.errors import PcmcpError
 @dataclass(frozen=True)
 class Home:
     path: Path
+    given_config: Path | None = None
+    """A `--config`, which may name a store elsewhere."""
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str] | None = None) -> "Home":
+    def open(cls, path: str | os.PathLike[str] | None = None, config: Path | None = None) -> "Home":
         """The given folder, else `$PCMCP_HOME`, else the platform's; made owner-only if it is new."""
         chosen = Path(path or os.environ.get("PCMCP_HOME") or _default()).expanduser().absolute()
         try:
@@ -26,7 +28,7 @@ class Home:
             raise PcmcpError(
                 f"Cannot use {chosen} for PCMCP's state: {error.strerror}. Set PCMCP_HOME to a folder that you own."
             ) from error
-        return cls(chosen)
+        return cls(chosen, config and Path(os.path.expanduser(config)).absolute())  # noqa: PTH111  Path's can raise
 
     @property
     def config(self) -> Path:
@@ -58,6 +60,8 @@ class Home:
 
     def command(self, *words: str) -> str:
         """A `pcmcp` command line that reaches this home from any terminal, whatever its PATH."""
+        if self.given_config and "--config" not in words:
+            words = (*words, "--config", str(self.given_config))
         script = Path(sys.executable).with_name("pcmcp.exe" if sys.platform == "win32" else "pcmcp")
         argv = [str(script), *words] if script.exists() else [sys.executable, "-m", "pcmcp", *words]
         elsewhere = self.path != _default()

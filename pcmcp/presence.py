@@ -48,7 +48,11 @@ class Presence:
     async def report(self, report: Report) -> None:
         def save(db: Db) -> None:
             row = self.id, time.time(), msgspec.json.encode(report).decode()
-            db.execute("INSERT OR REPLACE INTO gateways VALUES (?, ?, ?)", row)
+            db.execute(
+                "INSERT INTO gateways VALUES (?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET seen = excluded.seen, report = excluded.report",
+                row,
+            )
             db.execute("DELETE FROM gateways WHERE seen < ?", (time.time() - _PRESUMED_GONE_SECONDS,))
 
         if report != self._last or abs(time.time() - self._sent_at) > _HEARTBEAT_SECONDS:
@@ -87,7 +91,7 @@ async def call_the_roll(store: Store) -> dict[str, Report]:
 
 
 def trust_edit(db: Db, gateway: str, edit: HeldEdit) -> None:
-    db.execute("INSERT OR IGNORE INTO trusted_edits VALUES (?, ?)", (gateway, edit.digest))
+    db.execute("INSERT INTO trusted_edits VALUES (?, ?) ON CONFLICT DO NOTHING", (gateway, edit.digest))
     touch(db, "trust")
 
 

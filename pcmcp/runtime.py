@@ -98,7 +98,7 @@ class Runtime:
     @classmethod
     @contextlib.asynccontextmanager
     async def open(cls, options: Options) -> AsyncIterator["Runtime"]:
-        home = Home.open(options.home)
+        home = Home.open(options.home, options.config)
         file = ConfigFile(options.config or home.config, required=bool(options.config), workspace=options.workspace)
         async with Vault.open(home) as vault, contextlib.aclosing(cls(vault, file, options)) as runtime:
             await runtime._start()

@@ -26,13 +26,11 @@ def recall(db: Db, origin: str, launch: str) -> Memory:
 def remember(db: Db, origin: str, launch: str, memory: Memory) -> None:
     listing = memory.listing and msgspec.json.encode(memory.listing)
     db.execute(
-        "INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?)", (origin, launch, time.time(), memory.problem, listing)
+        "DELETE FROM listings WHERE origin = ?1 AND launch NOT IN "
+        "(SELECT launch FROM listings WHERE origin = ?1 AND launch <> ?2 ORDER BY updated DESC LIMIT ?3)",
+        (origin, launch, _LAUNCHES_PER_ORIGIN - 1),
     )
-    db.execute(
-        "DELETE FROM listings WHERE rowid IN "
-        "(SELECT rowid FROM listings WHERE origin = ? ORDER BY updated DESC LIMIT -1 OFFSET ?)",
-        (origin, _LAUNCHES_PER_ORIGIN),
-    )
+    db.execute("INSERT INTO listings VALUES (?, ?, ?, ?, ?)", (origin, launch, time.time(), memory.problem, listing))
 
 
 def bring_forward(db: Db, origin: str, launch: str) -> None:
@@ -45,8 +43,8 @@ def bring_forward(db: Db, origin: str, launch: str) -> None:
 
 
 def latest_listings(db: Db) -> dict[str, Listing]:
-    rows = db.execute("SELECT origin, listing, max(updated) FROM listings WHERE listing IS NOT NULL GROUP BY origin")
-    return {origin: msgspec.json.decode(listing, type=Listing) for origin, listing, _ in rows}
+    latest = dict(db.execute("SELECT origin, listing FROM listings WHERE listing IS NOT NULL ORDER BY updated"))
+    return {origin: msgspec.json.decode(latest[origin], type=Listing) for origin in sorted(latest)}
 
 
 def pins_of(db: Db, origin: str) -> Pins:
@@ -57,6 +55,9 @@ def pins_of(db: Db, origin: str) -> Pins:
 def change_pins(db: Db, origin: str, change: Callable[[Pins], Pins]) -> Pins:
     before = pins_of(db, origin)
     if (after := change(before)) != before:
-        db.execute("INSERT OR REPLACE INTO pins VALUES (?, ?)", (origin, msgspec.json.encode(after)))
+        db.execute(
+            "INSERT INTO pins VALUES (?, ?) ON CONFLICT (origin) DO UPDATE SET pins = excluded.pins",
+            (origin, msgspec.json.encode(after)),
+        )
         touch(db, "pins")
     return after

@@ -18,11 +18,16 @@ from pcmcp.text import harmless
 from pcmcp.vault.vault import Vault
 
 
+def _keep(ctx: click.Context, _: click.Parameter, config: Path | None) -> Path | None:
+    ctx.meta["config"] = config
+    return config
+
+
 class Command(click.Command):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if not any(param.name == "config" for param in self.params):  # so that one alias can pass it to them all
-            self.params.append(click.Option(["--config"], hidden=True, expose_value=False))
+        if not any(param.name == "config" for param in self.params):  # it may name the store
+            self.params.append(click.Option(["--config"], type=Path, hidden=True, expose_value=False, callback=_keep))
 
     def invoke(self, ctx: click.Context) -> None:
         for stream in (sys.stdout, sys.stderr):
@@ -71,12 +76,20 @@ TOOL_GLOB = Parsed("glob", fields.tool_glob)
 NAME_AND_GLOB = Parsed("name=glob", fields.name_and_glob)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-config_option = click.option("--config", type=Path, metavar="FILE", help="Default: config.yaml in $PCMCP_HOME.")
+config_option = click.option(
+    "--config", type=Path, metavar="FILE", callback=_keep, help="Default: config.yaml in $PCMCP_HOME."
+)
 workspace_option = click.option("--workspace", type=Path, metavar="DIR", help="What ${workspaceFolder} stands for.")
 caller_option = click.option("--caller", type=CALLER, default="local", show_default=True, help="Whose calls these are.")
 
 
+def open_home() -> Home:
+    """With the `--config` of the command that is running."""
+    ctx = click.get_current_context(silent=True)
+    return Home.open(config=ctx.meta.get("config") if ctx else None)
+
+
 @contextlib.asynccontextmanager
 async def open_vault() -> AsyncIterator[Vault]:
-    async with Vault.open(Home.open()) as vault:
+    async with Vault.open(open_home()) as vault:
         yield vault

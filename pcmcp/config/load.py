@@ -25,7 +25,7 @@ MAX_MEBIBYTES = 8
 RESERVED_NAMES = (*BUILTIN_ORIGINS, "pcmcp", "raw")
 
 _SERVER_SECTIONS = ("mcpServers", "servers", "mcp.servers")
-_OWN_SECTIONS = ("builtins", "catalog", "search_model", "list_summoned", "page_size", "grants", "llm")
+_OWN_SECTIONS = ("builtins", "catalog", "search_model", "list_summoned", "page_size", "grants", "llm", "store", "oidc")
 _TOP_KEYS = (*_SERVER_SECTIONS, *_OWN_SECTIONS)
 SERVER_KEYS = (*LAUNCH_KEYS, *POLICY_KEYS, *SWITCH_KEYS, *HIDDEN_TOOL_KEYS, "workspace")
 

@@ -157,10 +157,10 @@ class Approvals:
     def _make_room(self, db: Db, caller: str, now: float) -> None:
         db.execute("DELETE FROM approvals WHERE expires < ?", (now - _REMEMBERED_SECONDS,))
         db.execute(
-            """DELETE FROM approvals WHERE rowid IN (SELECT rowid FROM (
-                   SELECT rowid, count(*) OVER newer AS number, sum(length(sealed)) OVER newer AS size
-                   FROM approvals WHERE caller = ? WINDOW newer AS (ORDER BY rowid DESC)
-               ) WHERE number >= ? OR size > ?)""",
+            """DELETE FROM approvals WHERE id IN (SELECT id FROM (
+                   SELECT id, count(*) OVER newer AS number, sum(length(sealed)) OVER newer AS size
+                   FROM approvals WHERE caller = ? WINDOW newer AS (ORDER BY created DESC, id)
+               ) AS kept WHERE number >= ? OR size > ?)""",
             (caller, _KEPT_PER_CALLER, _KEPT_BYTES_PER_CALLER),
         )
 

@@ -74,7 +74,8 @@ def check_daily_cap(db: Db, caller: str, home: Home) -> None:
 def count_daily_call(db: Db, caller: str) -> None:
     db.execute(
         "INSERT INTO daily_calls VALUES (?, ?, 1) ON CONFLICT (caller) "
-        "DO UPDATE SET calls = CASE day WHEN excluded.day THEN calls + 1 ELSE 1 END, day = excluded.day",
+        "DO UPDATE SET calls = CASE daily_calls.day WHEN excluded.day THEN daily_calls.calls + 1 ELSE 1 END, "
+        "day = excluded.day",
         (caller, _today()),
     )
 

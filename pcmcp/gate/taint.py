@@ -18,7 +18,11 @@ def holds_url(arguments: Arguments) -> bool:
 
 def taint(db: Db, chain: Chain, caller: str, tool: str, record: int, sign: str) -> None:
     cause = f"the result of {tool} (audit record {record}) held injected instructions ({sign})"
-    db.execute("INSERT OR REPLACE INTO taints VALUES (?, ?, ?)", (caller, time.time() + TAINT_SECONDS, cause))
+    db.execute(
+        "INSERT INTO taints VALUES (?, ?, ?) "
+        "ON CONFLICT (caller) DO UPDATE SET until = excluded.until, cause = excluded.cause",
+        (caller, time.time() + TAINT_SECONDS, cause),
+    )
     chain.append(db, "taint", caller, tool, call=record, sign=sign)
 
 

@@ -139,7 +139,7 @@ def named(name: str) -> Toggle:
 
 def loosened(db: Db, toggle: Toggle) -> Loosened | None:
     row = db.execute(
-        "SELECT until, cap FROM toggles WHERE name = ? AND coalesce(until > ?, 1)", (toggle.name, time.time())
+        "SELECT until, cap FROM toggles WHERE name = ? AND coalesce(until > ?, TRUE)", (toggle.name, time.time())
     ).get
     return Loosened(row[0], json.loads(row[1])) if row else None
 
@@ -168,7 +168,8 @@ def loosen(db: Db, chain: Chain, toggle: Toggle, cap: Cap, seconds: float | None
     check_cooldown(db, toggle)
     now = time.time()
     until = now + seconds if seconds else None
-    db.execute("INSERT OR REPLACE INTO toggles VALUES (?, ?, ?, ?)", (toggle.name, now, until, json.dumps(cap)))
+    db.execute("DELETE FROM toggles WHERE name = ?", (toggle.name,))
+    db.execute("INSERT INTO toggles VALUES (?, ?, ?, ?)", (toggle.name, now, until, json.dumps(cap)))
     chain.append(db, "toggle", OPERATOR, name=toggle.name, action="loosened", cap=cap, until=until and moment(until))
 
 

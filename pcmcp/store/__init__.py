@@ -1,5 +1,22 @@
-"""The database that every gateway and command on a home shares."""
+"""The database that gateways and commands share: a file in the home, or a team's PostgreSQL."""
 
-from pcmcp.store.store import Db, Store, set_setting, setting, touch
+from pathlib import Path
 
-__all__ = ["Db", "Store", "set_setting", "setting", "touch"]
+from pcmcp.errors import PcmcpError
+from pcmcp.store.db import Db, set_setting, setting, touch
+from pcmcp.store.store import Store
+
+__all__ = ["Db", "Store", "open_store", "set_setting", "setting", "touch"]
+
+
+async def open_store(location: Path | str) -> Store:
+    """A file, or a `postgresql://` URL, at the current format."""
+    if isinstance(location, Path):
+        from pcmcp.store.sqlite import SqliteStore
+
+        return SqliteStore(location)
+    try:
+        from pcmcp.store.postgres import PostgresStore
+    except ImportError as error:
+        raise PcmcpError(f"A PostgreSQL store needs the `postgres` extra: pip install '.[postgres]' ({error})") from None
+    return await PostgresStore.open(location)

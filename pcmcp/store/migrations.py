@@ -1,4 +1,9 @@
-"""The store's format, as the steps that build it. A released step is never edited; a change is a new step."""
+"""The store's format, as the steps that build it. A released step is never edited; a change is a new step.
+
+The same steps build both databases: `postgres.dialect` renames the types.
+"""
+
+from pcmcp.errors import PcmcpError
 
 MIGRATIONS = (
     """
@@ -52,4 +57,16 @@ MIGRATIONS = (
     CREATE TABLE gateways (id TEXT PRIMARY KEY, seen REAL NOT NULL, report TEXT NOT NULL);
     CREATE TABLE trusted_edits (gateway TEXT, digest TEXT, PRIMARY KEY (gateway, digest));
     """,
+    """
+    ALTER TABLE tokens ADD COLUMN terms TEXT;
+    CREATE TABLE caller_rates (caller TEXT PRIMARY KEY, paid_until REAL NOT NULL) WITHOUT ROWID;
+    """,
 )
+
+
+def check_format(version: int, store: object) -> None:
+    if version > len(MIGRATIONS):
+        raise PcmcpError(
+            f"The store {store} is from a newer PCMCP (format {version}; this one reads up to {len(MIGRATIONS)}). "
+            "Upgrade PCMCP."
+        )

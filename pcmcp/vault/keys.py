@@ -33,7 +33,11 @@ class Keys:
             if setting(db, "root_key") is not None:  # another process got here first
                 return cls(db, home)
             keeper = KeyKeeper(home.key, f"home-{secrets.token_hex(8)}")
-            found = keeper.find(keychain=False) or keeper.keep_first(Fernet.generate_key().decode())
+            found = keeper.find(keychain=False)
+            if not found and db.is_shared:  # every replica needs it, so it cannot be in one machine's keychain
+                keeper.keep("key file", Fernet.generate_key().decode())
+                found = keeper.find(keychain=False)
+            found = found or keeper.keep_first(Fernet.generate_key().decode())
             set_setting(db, "account", keeper.account.encode())
             set_setting(db, "root_key", _parsed(*found).encrypt(secrets.token_bytes(32)))
             keys = cls(db, home)
@@ -104,9 +108,9 @@ class Keys:
                     "The key comes from PCMCP_KEY, which only you can change. Set it to NEW,OLD (a new Fernet key, a "
                     "comma and the present one), run this again, and then set it to NEW."
                 )
-            for row, name, sealed in list(db.execute("SELECT rowid, name, sealed FROM secrets")):
+            for name, version, sealed in list(db.execute("SELECT name, version, sealed FROM secrets")):
                 resealed = self.seal_secret(db, self.unseal_secret(db, name, sealed))
-                db.execute("UPDATE secrets SET sealed = ? WHERE rowid = ?", (resealed, row))
+                db.execute("UPDATE secrets SET sealed = ? WHERE name = ? AND version = ?", (resealed, name, version))
             set_setting(db, "root_key", self._master.encrypt(self._root))
             touch(db, "secrets")
             record(db)

@@ -87,7 +87,8 @@ class Secrets:
         return version
 
     def bind(self, db: Db, name: str, binding: Binding) -> None:
-        db.execute("INSERT OR IGNORE INTO bindings VALUES (?, ?)", (name, msgspec.json.encode(binding).decode()))
+        terms = msgspec.json.encode(binding).decode()
+        db.execute("INSERT INTO bindings VALUES (?, ?) ON CONFLICT DO NOTHING", (name, terms))
         self._changed(db, name, "bound", binding=binding)
 
     def unbind(self, db: Db, name: str) -> None:
@@ -106,7 +107,10 @@ class Secrets:
 
     def listing(self, db: Db) -> list[dict[str, Any]]:
         bindings = _bindings(db)
-        latest = db.execute("SELECT name, max(version), preview, created FROM secrets GROUP BY name ORDER BY name")
+        latest = db.execute(
+            "SELECT name, version, preview, created FROM secrets AS secret "
+            "WHERE version = (SELECT max(version) FROM secrets WHERE name = secret.name) ORDER BY name"
+        )
         return [
             {
                 "name": name,

@@ -1,12 +1,15 @@
 """One home's store, unlocked."""
 
 import contextlib
+import os
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from pathlib import Path
 
+from pcmcp.config.store import store_url
 from pcmcp.errors import PcmcpError
 from pcmcp.home import Home
-from pcmcp.store import Db, Store
+from pcmcp.store import Db, Store, open_store, setting
 from pcmcp.vault.audit.anchor import Anchor, Anchoring, shows_records
 from pcmcp.vault.audit.chain import GATEWAY, Chain
 from pcmcp.vault.grants import Grants
@@ -30,16 +33,19 @@ class Vault:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, home: Home) -> AsyncIterator["Vault"]:
-        def begin_trail(_: Db, keys: Keys) -> None:
-            try:
-                _anchor(home, keys).begin()
-            except OSError as error:
-                raise PcmcpError(f"Cannot write {home.anchor}: {error.strerror}.") from error
-
-        _check_not_lost(home)
-        async with contextlib.aclosing(Store(home.store)) as store:
-            vault = cls(home, store, await Keys.open(store, home, begin_trail))
+    async def open(cls, home: Home, location: Path | str | None = None) -> AsyncIterator["Vault"]:
+        """The store is at `location`, else where the environment or the config says, else in the home."""
+        location = location or store_url(home.given_config or home.config, os.environ) or home.store
+        if isinstance(location, Path):
+            home = replace(home, given_config=None)  # no command needs it to find this store
+            if not (location.exists() and location.stat().st_size):
+                _check_not_lost(home, location)
+        async with contextlib.aclosing(await open_store(location)) as store:
+            if store.is_shared and not await store.read(is_in_use):
+                _check_not_lost(home, store.name)
+            vault = cls(home, store, await Keys.open(store, home, lambda _, keys: _begin_trail(home, keys)))
+            if store.is_shared and not home.anchor.exists():  # a new replica
+                _begin_trail(home, vault.keys)
             async with contextlib.aclosing(Anchoring(vault.anchor, vault.chain, store)):
                 yield vault
 
@@ -57,13 +63,25 @@ class Vault:
         return self.secrets.unseal_all(db, self.logins.every(db))
 
 
-def _check_not_lost(home: Home) -> None:
+def is_in_use(db: Db) -> bool:
+    return setting(db, "root_key") is not None
+
+
+def _check_not_lost(home: Home, store: Path | str) -> None:
     """A new store would quietly forget the password, the pins and the spent grants."""
-    if shows_records(home.anchor) and not (home.store.exists() and home.store.stat().st_size):
+    if shows_records(home.anchor):
+        copy = "Fill it with `pcmcp store copy`, restore" if isinstance(store, str) and home.store.exists() else "Restore"
         raise PcmcpError(
-            f"The store {home.store} is missing or empty, although it had records. Restore it from a backup, or "
-            f"move {home.anchor} aside to start afresh. Nothing was changed."
+            f"The store {store} is missing or empty, although it had records. {copy} it from a backup with `pcmcp "
+            f"store restore`, or move {home.anchor} aside to start afresh. Nothing was changed."
         )
+
+
+def _begin_trail(home: Home, keys: Keys) -> None:
+    try:
+        _anchor(home, keys).begin()
+    except OSError as error:
+        raise PcmcpError(f"Cannot write {home.anchor}: {error.strerror}.") from error
 
 
 def _anchor(home: Home, keys: Keys) -> Anchor:

@@ -8,7 +8,7 @@ import pytest
 
 from pcmcp import Gateway
 from pcmcp.home import Home
-from pcmcp.vault.audit.chain import head
+from pcmcp.vault.audit.chain import heads
 from pcmcp.vault.vault import Vault
 from tests.gate.rig import CANARY, App, Host, careless, code, events, grant, keep_secret, skip_ahead, sql
 from tests.support.site import tool, wait_until
@@ -154,12 +154,12 @@ def test_the_anchor_follows_a_running_gateway(site):
 async def test_the_anchor_takes_in_the_last_records_and_never_moves_back(site):
     await make_calls("get")
     async with Vault.open(Home.open()) as vault:
-        stale = await vault.store.read(head)
+        stale = await vault.store.read(heads)
         async with Vault.open(Home.open()) as other:
             other.store.defer(lambda db: other.chain.append(db, "rotation", "operator"))
-        assert anchored(site) == stale.id + 1
+        assert anchored(site) == stale[0].id + 1
         await vault.store.write(lambda db: vault.anchor.publish(db, vault.anchor.draft(stale), stale))
-    assert anchored(site) == stale.id + 1
+    assert anchored(site) == stale[0].id + 1
 
 
 async def test_queries_by_tool_time_status_caller_grant_and_secret(site, monkeypatch):

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.anyio
 CRASH = """
 import itertools, os, signal
 from pathlib import Path
-from pcmcp.store.store import Store
+from pcmcp.store.sqlite import SqliteStore as Store
 moments = itertools.count()
 def fatal(step):
     def run(*args):

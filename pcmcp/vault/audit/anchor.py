@@ -1,4 +1,4 @@
-"""A sealed copy of the chain's head, outside the database. Without it, a chain could lose its tail unnoticed."""
+"""A sealed copy of each lane's head, outside the database. Without it, a chain could lose its tail unnoticed."""
 
 import asyncio
 import hmac
@@ -11,8 +11,8 @@ from pcmcp.errors import PcmcpError
 from pcmcp.home import write_private
 from pcmcp.store import Db, Store, set_setting
 from pcmcp.tasks import Tasks
-from pcmcp.vault.audit.chain import GATEWAY, START, Chain, Link, head
-from pcmcp.vault.audit.pruning import last_pruned
+from pcmcp.vault.audit.chain import GATEWAY, Chain, Link, Links, heads, start_of
+from pcmcp.vault.audit.pruning import lane_starts
 
 log = logging.getLogger(__name__)
 
@@ -27,33 +27,34 @@ class Anchor:
     def begin(self) -> None:
         """Anchor a new store, unless an earlier one left evidence that it had records."""
         if not shows_records(self._path):
-            write_private(self._path, self._sealed(START))
+            write_private(self._path, self._sealed({}))
 
-    def draft(self, link: Link) -> Path:
+    def draft(self, links: Links) -> Path:
         """The slow half of a move, which needs no lock."""
         draft = self._path.with_name(f".{self._path.name}.{secrets.token_hex(4)}")
-        write_private(draft, self._sealed(link))
+        write_private(draft, self._sealed(links))
         return draft
 
-    def publish(self, db: Db, draft: Path, link: Link) -> None:
+    def publish(self, db: Db, draft: Path, links: Links) -> None:
         """Under the store's lock, so that a slow process cannot undo the move of a faster one."""
         current = self.read()
-        if isinstance(current, str) or current.id < link.id or anchor_fault(db, current):
+        if isinstance(current, str) or _length(current) < _length(links) or anchor_fault(db, current):
             draft.replace(self._path)
 
-    def read(self) -> Link | str:
-        """The anchored link, or what is wrong with the file."""
+    def read(self) -> Links | str:
+        """The anchored links, or what is wrong with the file."""
         try:
             text, _, seal = self._path.read_bytes().rstrip().rpartition(b" ")
         except OSError:
             return "the anchor file is missing, so the newest records may have been cut off"
         if not hmac.compare_digest(seal, self._sign(text).hex().encode()):
             return "the anchor file was altered, or belongs to a store that has been replaced"
-        number, _, mac = text.decode().partition(" ")
-        return Link(int(number), bytes.fromhex(mac))
+        words = text.decode().split(" ")
+        links = [Link(int(number), bytes.fromhex(mac)) for number, mac in zip(words[::2], words[1::2], strict=True)]
+        return {link.lane: link for link in links if link.mac}
 
-    def _sealed(self, link: Link) -> bytes:
-        text = f"{link.id} {link.mac.hex()}".encode()
+    def _sealed(self, links: Links) -> bytes:
+        text = " ".join(f"{link.id} {link.mac.hex()}" for link in links.values() or [start_of(0)]).encode()
         return b"%b %b\n" % (text, self._sign(text).hex().encode())
 
 
@@ -65,13 +66,14 @@ def shows_records(anchor: Path) -> bool:
         return False
 
 
-def anchor_fault(db: Db, anchored: Link | str) -> str | None:
+def anchor_fault(db: Db, anchored: Links | str) -> str | None:
     if isinstance(anchored, str):
         return anchored
-    mac = db.execute("SELECT mac FROM audit WHERE id = ?", (anchored.id,)).get
-    if mac == anchored.mac or (mac is None and anchored.id <= last_pruned(db).id):
-        return None
-    return f"the trail once reached record {anchored.id}, and that record has been cut off or replaced"
+    for lane, link in anchored.items():
+        mac = db.execute("SELECT mac FROM audit WHERE id = ?", (link.id,)).get
+        if mac != link.mac and not (mac is None and link.id <= lane_starts(db).get(lane, start_of(lane)).id):
+            return f"the trail once reached record {link.id}, and that record has been cut off or replaced"
+    return None
 
 
 class Anchoring:
@@ -102,21 +104,25 @@ class Anchoring:
 
     async def _advance(self) -> None:
         try:
-            link = await self._store.write(self._synced_head)
-            draft = await asyncio.to_thread(self._anchor.draft, link)
+            links = await self._store.write(self._synced_heads)
+            draft = await asyncio.to_thread(self._anchor.draft, links)
             try:
-                await self._store.write(lambda db: self._anchor.publish(db, draft, link), durable=False)
+                await self._store.write(lambda db: self._anchor.publish(db, draft, links), durable=False)
             finally:
                 draft.unlink(missing_ok=True)
         except (PcmcpError, OSError) as error:
             log.warning("The audit anchor was not moved: %s", error)
             self._due = None
 
-    def _synced_head(self, db: Db) -> Link:
+    def _synced_heads(self, db: Db) -> Links:
         # Moving the anchor would wipe out the evidence, so the chain takes it over.
         if fault := anchor_fault(db, self._anchor.read()):
             self._chain.append(db, "tampering", GATEWAY, fault=fault)
         self._due = None
-        link = head(db)
-        set_setting(db, "anchored", link.mac)  # a commit that changes nothing syncs nothing
-        return link
+        if not db.is_shared:  # there, what a transaction can see is on disk already
+            set_setting(db, "anchored", secrets.token_bytes(8))  # a commit that changes nothing syncs nothing
+        return heads(db)
+
+
+def _length(links: Links) -> int:
+    return sum(link.id - start_of(lane).id for lane, link in links.items())

@@ -1,7 +1,8 @@
 """Appends records, each sealed together with the seal of the one before.
 
 A call that runs has two: its intent (kind `call`, status `unknown`) and its outcome. A refused call has one.
-The head is read inside the writer's transaction, so any number of processes extend one chain.
+The head is read inside the writer's transaction, so any number of processes extend one chain. Where writers work
+side by side, each extends a lane: a chain of its own, in its own range of ids.
 """
 
 import time
@@ -14,8 +15,10 @@ from pcmcp.store import Db
 
 OPERATOR = "operator"
 GATEWAY = "gateway"
+LANE_IDS = 10**12
 
 _HEAD = "SELECT id, mac FROM audit ORDER BY id DESC LIMIT 1"
+_LAST_BELOW = "SELECT id, mac FROM audit WHERE id < ? ORDER BY id DESC LIMIT 1"
 _SUBJECTS = frozenset({"grants", "secrets", "approval"})
 
 _encode = msgspec.json.Encoder().encode
@@ -25,8 +28,17 @@ class Link(NamedTuple):
     id: int
     mac: bytes
 
+    @property
+    def lane(self) -> int:
+        return self.id // LANE_IDS
 
-START = Link(0, b"")
+
+Links = dict[int, Link]
+"""One for each lane."""
+
+
+def start_of(lane: int) -> Link:
+    return Link(lane * LANE_IDS, b"")
 
 
 class Chain:
@@ -36,30 +48,43 @@ class Chain:
 
     def append(self, db: Db, kind: str, caller: str, tool: str | None = None, /, **detail: Any) -> Link:
         """`detail` must be free of secrets. Its `grants`, `secrets` and `approval` can be searched by."""
-        (last, previous), at, text = db.execute(_HEAD).get or START, time.time_ns() // 1000, _encode(detail).decode()
+        return self._append_to(db, _head(db), kind, caller, tool, detail)
+
+    def conclude(self, db: Db, intent: Link, caller: str, status: str, **detail: Any) -> None:
+        """Does nothing if the intent's commit failed, or if this one is being retried and had not."""
+        head = _head(db)
+        if db.execute(
+            "UPDATE audit SET status = ?, outcome = ? WHERE id = ? AND mac = ? AND outcome IS NULL RETURNING 1",
+            (status, head[0] + 1, *intent),
+        ).get:
+            self._append_to(db, head, "outcome", caller, None, {"of": intent.id, "status": status, **detail})
+
+    def seal(self, previous: bytes, *fields: object) -> bytes:
+        return self._sign(previous + _encode(fields))
+
+    def _append_to(
+        self, db: Db, head: tuple[int, bytes], kind: str, caller: str, tool: str | None, detail: dict[str, Any]
+    ) -> Link:
+        (last, previous), at, text = head, time.time_ns() // 1000, _encode(detail).decode()
         link = Link(last + 1, self.seal(previous, last + 1, at, kind, caller, tool, text))
         db.execute(
             "INSERT INTO audit (id, mac, at, kind, caller, tool, detail, status) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (*link, at, kind, caller, tool, text, detail.get("status")),
         )
         for subject in () if _SUBJECTS.isdisjoint(detail) else subjects(detail):
-            db.execute("INSERT OR IGNORE INTO audit_subjects VALUES (?, ?)", (subject, link.id))
+            db.execute("INSERT INTO audit_subjects VALUES (?, ?) ON CONFLICT DO NOTHING", (subject, link.id))
+        if lane := db.claim_lane():
+            lane.head = link
         self.on_growth()
         return link
 
-    def conclude(self, db: Db, intent: Link, caller: str, status: str, **detail: Any) -> None:
-        if db.execute("SELECT mac FROM audit WHERE id = ?", (intent.id,)).get != intent.mac:
-            return  # its commit failed, so the call never ran
-        outcome = self.append(db, "outcome", caller, None, of=intent.id, status=status, **detail)
-        db.execute("UPDATE audit SET status = ?, outcome = ? WHERE id = ?", (status, outcome.id, intent.id))
 
-    def seal(self, previous: bytes, *fields: object) -> bytes:
-        return self._sign(previous + _encode(fields))
-
-
-def head(db: Db) -> Link:
-    last = db.execute(_HEAD).get
-    return Link(*last) if last else START
+def heads(db: Db) -> Links:
+    found, below = Links(), 2**63 - 1
+    while last := db.execute(_LAST_BELOW, (below,)).get:
+        link = Link(*last)
+        found[link.lane], below = link, max(start_of(link.lane).id, -(2**63))
+    return dict(sorted(found.items()))
 
 
 def subjects(detail: Mapping[str, Any]) -> Iterator[str]:
@@ -69,3 +94,13 @@ def subjects(detail: Mapping[str, Any]) -> Iterator[str]:
         yield f"secret:{secret}"
     if "approval" in detail:
         yield f"approval:{detail['approval']}"
+
+
+def _head(db: Db) -> tuple[int, bytes]:
+    if (lane := db.claim_lane()) is None:
+        return db.execute(_HEAD).get or start_of(0)
+    if lane.head is None:
+        start, last = start_of(lane.number), db.execute(_LAST_BELOW, (start_of(lane.number + 1).id,)).get
+        lane.head = last if last and last[0] > start.id else start
+    head: tuple[int, bytes] = lane.head
+    return head

@@ -9,7 +9,9 @@ from typing import Any
 import msgspec
 
 from pcmcp.store import Db
+from pcmcp.store.db import as_text
 from pcmcp.text import moment
+from pcmcp.vault.audit.pruning import lane_starts
 
 Entry = dict[str, Any]
 
@@ -21,7 +23,7 @@ _RARE = 20_000
 _EVENTS = "kind <> 'call' AND kind <> 'outcome'"
 # Cast, so that a trail with a mangled record can still be read.
 _ENTRY = """
-    SELECT a.id, max(CAST(a.at AS INTEGER), 0), CAST(a.detail AS BLOB), CAST(o.detail AS BLOB),
+    SELECT a.id, CAST(a.at AS INTEGER), CAST(a.detail AS BLOB), CAST(o.detail AS BLOB),
         CAST(a.kind AS BLOB), CAST(a.caller AS BLOB), CAST(a.tool AS BLOB)
     FROM audit a LEFT JOIN audit o ON o.id = a.outcome
 """
@@ -77,7 +79,7 @@ def has_calls(db: Db) -> bool:
     """Whether this home has ever served a call. Pruning does not make it new again."""
     return bool(
         db.execute("SELECT 1 FROM audit WHERE kind = 'call' LIMIT 1").get
-        or (db.execute("SELECT min(id) FROM audit").get or 1) > 1
+        or lane_starts(db)
     )
 
 
@@ -86,16 +88,18 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
     filters = {
         "status = :status": query.status,
         "caller = :caller": query.caller,
-        "at >= :since * 1e6": query.since,
-        "at <= :until * 1e6": query.until,
+        "at >= :since": query.since,
+        "at <= :until": query.until,
     }
     wanted = "".join(f" AND {clause}" for clause, value in filters.items() if value is not None)
 
+    tools = None if query.tool is None else [tool for (tool,) in db.execute(_TOOLS) if _is_named(tool, query.tool)]
+    values = vars(query) | {"since": _microseconds(query.since), "until": _microseconds(query.until)}
+
     def stream(source: str, condition: str, tool: str | None = None, order: str = "at DESC") -> Iterator[Any]:
         sql = f"SELECT CAST(at AS INTEGER), id FROM {source} WHERE {condition}{wanted} ORDER BY {order}"
-        return db.execute(sql, {**vars(query), "tool": tool})
+        return db.scan(sql, values | {"tool": tool})
 
-    tools = None if query.tool is None else [tool for (tool,) in db.execute(_TOOLS) if _is_named(tool, query.tool)]
     among = "" if tools is None else " AND tool IN (SELECT value FROM json_each(:tool))"
     listed = msgspec.json.encode(tools).decode()
     if query.status and _is_rare(db, query.status):  # then its own index is the shortest way, whatever else is asked
@@ -104,8 +108,8 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
         yield stream("audit INDEXED BY calls_by_status", _CALLS + among + about, listed)
         return
     if query.subject:
-        source = "audit_subjects CROSS JOIN audit ON id = record"
-        yield stream(source, f"subject = :subject{among}", listed, order="record DESC")
+        order = "at DESC" if db.is_shared else "record DESC"  # ids are in order of time only within a lane
+        yield stream("audit_subjects CROSS JOIN audit", f"id = record AND subject = :subject{among}", listed, order)
         return
     yield stream("audit INDEXED BY open_calls", _OPEN_CALLS + among, listed)
     if tools is not None:
@@ -114,6 +118,10 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
         yield stream(f"audit INDEXED BY {'calls_by_status' if query.status else 'calls_by_time'}", _CALLS)
     if query.events:
         yield stream("audit INDEXED BY events_by_time", _EVENTS + among, listed)
+
+
+def _microseconds(moment: float | None) -> int | None:
+    return None if moment is None else int(max(-(2**62), min(moment * 1e6, 2**62)))
 
 
 def _is_rare(db: Db, status: str) -> bool:
@@ -125,9 +133,9 @@ def _is_named(tool: str, pattern: str) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for name in (tool, tool.partition(":")[2]))
 
 
-def _entry(number: int, at: int, detail: bytes, outcome: bytes | None, *names: bytes | None) -> Entry:
-    kind, caller, tool = (None if name is None else name.decode(errors="replace") for name in names)
-    entry = {"id": number, "time": moment(at / 1e6), "kind": kind, "caller": caller, "tool": tool}
+def _entry(number: int, at: int, detail: bytes | str, outcome: bytes | str | None, *names: object) -> Entry:
+    kind, caller, tool = map(as_text, names)
+    entry = {"id": number, "time": moment(max(at, 0) / 1e6), "kind": kind, "caller": caller, "tool": tool}
     try:
         entry |= msgspec.json.decode(detail, type=Entry) | msgspec.json.decode(outcome or "{}", type=Entry)
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -1,0 +1,5 @@
+"""The store in PostgreSQL, for gateways on many machines."""
+
+from pcmcp.store.postgres.store import PostgresStore
+
+__all__ = ["PostgresStore"]
