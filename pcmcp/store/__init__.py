@@ -18,5 +18,7 @@ async def open_store(location: Path | str) -> Store:
     try:
         from pcmcp.store.postgres import PostgresStore
     except ImportError as error:
-        raise PcmcpError(f"A PostgreSQL store needs the `postgres` extra: pip install '.[postgres]' ({error})") from None
+        raise PcmcpError(
+            f"A PostgreSQL store needs the `postgres` extra: pip install '.[postgres]' ({error})"
+        ) from None
     return await PostgresStore.open(location)

@@ -70,7 +70,9 @@ def is_in_use(db: Db) -> bool:
 def _check_not_lost(home: Home, store: Path | str) -> None:
     """A new store would quietly forget the password, the pins and the spent grants."""
     if shows_records(home.anchor):
-        copy = "Fill it with `pcmcp store copy`, restore" if isinstance(store, str) and home.store.exists() else "Restore"
+        copy = (
+            "Fill it with `pcmcp store copy`, restore" if isinstance(store, str) and home.store.exists() else "Restore"
+        )
         raise PcmcpError(
             f"The store {store} is missing or empty, although it had records. {copy} it from a backup with `pcmcp "
             f"store restore`, or move {home.anchor} aside to start afresh. Nothing was changed."

@@ -77,10 +77,7 @@ def tools_used(db: Db, caller: str, calls: int) -> list[str]:
 
 def has_calls(db: Db) -> bool:
     """Whether this home has ever served a call. Pruning does not make it new again."""
-    return bool(
-        db.execute("SELECT 1 FROM audit WHERE kind = 'call' LIMIT 1").get
-        or lane_starts(db)
-    )
+    return bool(db.execute("SELECT 1 FROM audit WHERE kind = 'call' LIMIT 1").get or lane_starts(db))
 
 
 def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:

@@ -40,7 +40,9 @@ def verify(db: Db, chain: Chain, anchored: Links | str) -> Verdict:
     """`anchored` must have been read before this snapshot began, or it could be ahead of it."""
     verdict, starts = Verdict(), lane_starts(db)
     copies = _Copies(verdict, starts)
-    lanes = [_sound_records(db, chain, starts.get(lane, start_of(lane)), head, verdict) for lane, head in heads(db).items()]
+    lanes = [
+        _sound_records(db, chain, starts.get(lane, start_of(lane)), head, verdict) for lane, head in heads(db).items()
+    ]
     # By time, so that a call and its outcome are near each other even if they are in different lanes.
     for record in heapq.merge(*lanes):
         copies.check(*record[1:])
