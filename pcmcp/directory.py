@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import replace
 
 from pcmcp import limits
 from pcmcp.catalog.catalog import Catalog, Offer
@@ -17,10 +18,11 @@ from pcmcp.text import clipped
 from pcmcp.vault.audit.chain import GATEWAY
 from pcmcp.vault.vault import Vault
 from pcmcp.wire.eras import Era
-from pcmcp.wire.requester import Caller, Requester
+from pcmcp.wire.requester import Caller, Requester, beyond_token
 
 # How long a bare name that has an owner waits for a child that outranks it and has never been listed.
 _RIVAL_SECONDS = 2.0
+_REMEMBERED_CALLERS = 10_000
 
 
 class Directory:
@@ -28,22 +30,27 @@ class Directory:
         self._roster = roster
         self._vault = vault
         self._version = -1
-        self._catalogs: dict[str, Catalog] = {}
+        self._catalogs: dict[Caller, Catalog] = {}
+        self._views: dict[object, Catalog] = {}
         self._shelves: dict[str, tuple[tuple[object, ...], Shelf]] = {}
         self._collisions: set[Collision] = set()
         self._passed_over: set[Child] = set()
 
     def children(self, caller: Caller) -> list[Child]:
-        return [child for child in self._roster.children.values() if child.serves(caller.name)]
+        return [child for child in self._roster.children.values() if child.serves(caller)]
 
     def catalog(self, caller: Caller) -> Catalog:
         """As it is known now, with no waiting."""
-        if self._version != self._roster.version:
-            self._version, self._catalogs = self._roster.version, {}
+        if self._version != self._roster.version or len(self._catalogs) > _REMEMBERED_CALLERS:
+            self._version, self._catalogs, self._views = self._roster.version, {}, {}
             self._shelves = {origin: kept for origin, kept in self._shelves.items() if origin in self._roster.children}
-        if caller.name not in self._catalogs:
-            self._catalogs[caller.name] = Catalog({child.origin: self.offer(child) for child in self.children(caller)})
-        return self._catalogs[caller.name]
+        if (catalog := self._catalogs.get(caller)) is None:
+            children, barred = self.children(caller), caller.barred_effects
+            view = tuple(child.origin for child in children), barred
+            if view not in self._views:  # a team has many callers, and few views
+                self._views[view] = Catalog({child.origin: _without(barred, self.offer(child)) for child in children})
+            catalog = self._catalogs[caller] = self._views[view]
+        return catalog
 
     async def listed(self, requester: Requester, *fresh: str, seconds: float | None = None) -> Catalog:
         """With every child that can be waited for, and the `fresh` lists of running children asked for again."""
@@ -73,7 +80,7 @@ class Directory:
         """The tool that a name means, with its child running and freshly listed. Raises a Refusal if there is none."""
         caller, era = requester.caller, requester.era
         if entry := self.catalog(caller).tools.routes.get(name):
-            child = self._roster.children[entry.origin]
+            child = self._roster.children[entry.origin].serving(caller)
             if self._roster.notices.has_listed and child.is_ready(era):
                 return child, entry  # nearly every call
         else:
@@ -89,7 +96,7 @@ class Directory:
             entry = catalog.tools.routes.get(name)
             # A child's remembered list may be out of date, so a name that points to one starts it either way.
             origin = entry.origin if entry else origin_named(name, catalog.offers.keys())
-            child = self._roster.children[origin] if origin else None
+            child = self._roster.children[origin].serving(caller) if origin else None
             if child and not child.is_ready(era) and child not in started:
                 started.add(child)
                 await self._start(child, era)
@@ -152,6 +159,8 @@ class Directory:
 
     def _not_found(self, name: str, caller: Caller) -> Refusal:
         catalog = self.catalog(caller)
+        if caller.barred_effects and (entry := self.catalog(replace(caller, barred_effects=())).tools.routes.get(name)):
+            return Refusal("denied", beyond_token(entry.profile.effect))
         candidates = catalog.candidates(name)
         look = f"search with {FIND}" if FIND in catalog.tools.routes else "list the tools"
         advice = f"Call one of `candidates`, or {look}." if candidates else f"To see what there is, {look}."
@@ -160,3 +169,10 @@ class Directory:
             advice += f" These servers are not running: {', '.join(down)}. The person can run: {command}"
         shown = clipped(self._vault.unsealed.scrubber.text(name), 100)
         return Refusal("tool_not_found", f"There is no tool named {shown!r}. {advice}", candidates=candidates)
+
+
+def _without(effects: tuple[str, ...], offer: Offer) -> Offer:
+    if not effects:
+        return offer
+    entries = {name: entry for name, entry in offer.shelf.entries.items() if entry.profile.effect not in effects}
+    return replace(offer, shelf=Shelf(entries))

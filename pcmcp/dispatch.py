@@ -5,6 +5,7 @@ What a child sends is scrubbed of secrets as it arrives, before anything here or
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 
 from pcmcp.catalog.effects import Profile, lookup
@@ -42,6 +43,8 @@ class Dispatcher:
         self._presentation = presentation
         self._catch_up = catch_up
         self._witness = witness
+        self.monitors: list[Callable[[Call], AbstractContextManager[None]]] = []
+        """Each is entered for as long as a call lasts."""
 
     async def call_tool(self, params: Json, requester: Requester) -> Result:
         """Raises a Refusal, or the child's own RpcError."""
@@ -72,6 +75,14 @@ class Dispatcher:
         return await self._dispatch(call, resolve, requester)
 
     async def _dispatch(self, call: Call, resolve: Callable[[], Awaitable[Send]], requester: Requester) -> Result:
+        if not self.monitors:
+            return await self._recorded(call, resolve, requester)
+        with ExitStack() as monitors:
+            for monitor in self.monitors:
+                monitors.enter_context(monitor(call))
+            return await self._recorded(call, resolve, requester)
+
+    async def _recorded(self, call: Call, resolve: Callable[[], Awaitable[Send]], requester: Requester) -> Result:
         try:
             result = await self._gate.kill_switch.guard(self._run(call, resolve, requester))
         except Refusal as refusal:
@@ -90,8 +101,10 @@ class Dispatcher:
 
     async def _run(self, call: Call, resolve: Callable[[], Awaitable[Send]], requester: Requester) -> Result:
         while True:
-            self._gate.kill_switch.check()
-            await self._catch_up()
+            try:
+                await self._catch_up()
+            finally:
+                self._gate.kill_switch.check()  # which is the answer even when the store has failed
             send = await resolve()
             verdict = await self._gate.admit(call)
             if not isinstance(verdict, Hold):

@@ -1,5 +1,6 @@
 """The folder that holds all state."""
 
+import hashlib
 import os
 import shlex
 import sys
@@ -45,6 +46,9 @@ class Home:
     @property
     def anchor(self) -> Path:
         return self.path / "audit.anchor"
+
+    def anchor_of(self, shared_store: str) -> Path:
+        return self.path / f"audit-{hashlib.sha256(shared_store.encode()).hexdigest()[:12]}.anchor"
 
     @property
     def stop(self) -> Path:

@@ -17,3 +17,4 @@ START_SECONDS = 60.0
 LEAST_START_SECONDS = 10.0  # that a call waits for, however short its child's `timeout`
 SIGN_OF_LIFE_SECONDS = 3.0
 INPUT_SECONDS = 600.0
+PROCESSES_PER_SERVER = 200

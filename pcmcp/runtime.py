@@ -27,6 +27,7 @@ from pcmcp.directory import Directory
 from pcmcp.dispatch import Dispatcher
 from pcmcp.errors import PcmcpError
 from pcmcp.foresight import Foresight
+from pcmcp.gate import kill_switch
 from pcmcp.gate.asking import Asker
 from pcmcp.gate.desk import Desk
 from pcmcp.gate.gate import Gate
@@ -80,10 +81,11 @@ class Runtime:
         self.builtins = Builtins(self._context_for, self.roster)
         self._desk = partial(Desk, vault, self.gate, self._asker)
         self._foresight = Foresight(resolver, self.gate, self._asker, self._desk)
-        self._dispatcher = Dispatcher(
+        self.dispatcher = Dispatcher(
             resolver, self.gate, self._asker, cache, self._presentation, self.catch_up, self.builtins.witness
         )
-        self.service = GatewayService(self.roster, self.directory, self._dispatcher, self._presentation, self.catch_up)
+        self.service = GatewayService(self.roster, self.directory, self.dispatcher, self._presentation, self.catch_up)
+        self.config_path = file.path
         self._file = file
         self._options = options
         self._embedded = [InlineChild.described_by(descriptor, self.roster) for descriptor in options.children]
@@ -122,6 +124,7 @@ class Runtime:
     async def _start(self) -> None:
         _check_origins([child.origin for child in self._embedded], self._config)
         self._revisions = await self.vault.store.revisions()
+        self.gate.kill_switch.is_on_in_store = kill_switch.is_on_in(self._revisions)
         await self.vault.unseal()
         await self._apply(self._config)  # at start-up, the config is the operator's word
         self._work.spawn(self._watch_kill_switch())
@@ -151,6 +154,7 @@ class Runtime:
 
     async def _update(self) -> None:
         revisions = await self.vault.store.revisions()
+        self.gate.kill_switch.is_on_in_store = kill_switch.is_on_in(revisions)
         changed = {
             topic
             for topic in ("secrets", "pins", "trust", locker.TOPIC)
@@ -202,7 +206,7 @@ class Runtime:
         return Context(
             desk=self._desk,
             catalog=self.directory.listed,
-            invoke=self._dispatcher.call_nested,
+            invoke=self.dispatcher.call_nested,
             foresee=self._foresight.check,
             presentation=self._presentation,
             locker=locker.Locker(self.vault, origin),

@@ -85,9 +85,8 @@ class GatewayService:
             )
 
         async def subscribe(route: Route) -> Result:
-            child = self._roster.children[route.origin]
-
             async def send() -> Result:
+                child = self._roster.children[route.origin].serving(requester.caller)
                 listener.watching[uri] = route  # first, since an update can follow the answer at once
                 try:
                     await child.watch(route.uri, requester.era)
@@ -203,6 +202,7 @@ class GatewayService:
         if (child := self._roster.children.get(origin)) is None:
             raise RpcError(jsonrpc.REFUSED, f"{origin} was removed from the config.")
         try:
+            child = child.serving(requester.caller)
             return await self._dispatcher.read(
                 child, method, params, requester, send or (lambda: child.request(method, params, requester))
             )

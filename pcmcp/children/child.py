@@ -13,7 +13,7 @@ from pcmcp.config.model import Allow, Command, Policy, Remote
 from pcmcp.home import Home
 from pcmcp.wire.eras import LIST_CHANGES, Era
 from pcmcp.wire.jsonrpc import Json, Result
-from pcmcp.wire.requester import Requester
+from pcmcp.wire.requester import Caller, Requester
 from pcmcp.wire.valve import Valve
 
 State = Literal["idle", "starting", "running", "failed"]
@@ -94,8 +94,13 @@ class Child(ABC):
         """The lower wins a name."""
         return self.manifest.precedence if self.policy.precedence is None else self.policy.precedence, self.origin
 
-    def serves(self, caller: str) -> bool:
-        return self.policy.callers is None or caller in self.policy.callers
+    def serves(self, caller: Caller) -> bool:
+        is_admitted = self.policy.callers is None or caller.name in self.policy.callers
+        return is_admitted and (caller.servers is None or self.origin in caller.servers)
+
+    def serving(self, caller: Caller) -> "Child":
+        """What this caller's requests go to."""
+        return self
 
     @property
     def state(self) -> State:

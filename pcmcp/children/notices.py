@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from pcmcp.children.child import CHANGED_LISTS, Child, Listing
 from pcmcp.wire.jsonrpc import Json
-from pcmcp.wire.requester import Listener, Requester
+from pcmcp.wire.requester import Caller, Listener, Requester
 
 
 class Notices:
@@ -27,7 +27,7 @@ class Notices:
 
     def relay(self, child: Child, method: str, params: Json, last_user: Requester | None) -> None:
         if method == "notifications/resources/updated" and isinstance(uri := params.get("uri"), str):
-            self._updated(child, uri, params)
+            self._updated(child, uri, params, last_user.caller if last_user and child.policy.per_caller else None)
         elif last_user:  # it may be about that caller's data
             for listener in list(self.listeners):
                 if listener.caller == last_user.caller and method in listener.wants:
@@ -40,15 +40,15 @@ class Notices:
             if child := self._children().get(origin):
                 child.unwatch(own_uri)
 
-    def _updated(self, child: Child, uri: str, params: Json) -> None:
-        for listener in list(self.listeners):
+    def _updated(self, child: Child, uri: str, params: Json, only: Caller | None) -> None:
+        for listener in [listener for listener in self.listeners if only in (None, listener.caller)]:
             for known_as, (origin, watched) in listener.watching.items():
                 is_within = uri == watched or uri.startswith((watched.rstrip("/") + "/", f"{watched}#", f"{watched}?"))
-                if origin == child.origin and is_within and child.serves(listener.caller.name):
+                if origin == child.origin and is_within and child.serves(listener.caller):
                     listener.notify("notifications/resources/updated", params | {"uri": known_as + uri[len(watched) :]})
                     break
 
     def _send(self, method: str, params: Json, about: Child | None) -> None:
         for listener in list(self.listeners):
-            if method in listener.wants and (about is None or about.serves(listener.caller.name)):
+            if method in listener.wants and (about is None or about.serves(listener.caller)):
                 listener.notify(method, params)

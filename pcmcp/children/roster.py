@@ -13,6 +13,7 @@ from pcmcp.children.child import Child, Listing
 from pcmcp.children.dialing import SILENT
 from pcmcp.children.memory import Memory, bring_forward, change_pins, pins_of, recall, remember
 from pcmcp.children.notices import Notices
+from pcmcp.children.per_caller import PerCallerChild
 from pcmcp.children.supervised import SupervisedChild
 from pcmcp.config.model import Command, Launch, Remote, Server, Unresolved
 from pcmcp.errors import PcmcpError, Refusal
@@ -56,7 +57,8 @@ class Roster:
         kept = {
             origin: child
             for origin, server in servers.items()
-            if isinstance(child := self.children.get(origin), SupervisedChild) and child.launch == server.launch
+            if isinstance(child := self.children.get(origin), SupervisedChild)
+            and (child.launch, child.policy.per_caller) == (server.launch, server.policy.per_caller)
         }
         fresh = [await self._recalled(origin, server) for origin, server in servers.items() if origin not in kept]
         for origin, child in kept.items():
@@ -150,7 +152,8 @@ class Roster:
         self.notices.relay(child, method, params, last_user)
 
     async def _recalled(self, origin: str, server: Server) -> SupervisedChild:
-        child, key = SupervisedChild(origin, server, self), self._key(server.launch)
+        kind = PerCallerChild if server.policy.per_caller else SupervisedChild
+        child, key = kind(origin, server, self), self._key(server.launch)
         memory, self.pins[origin] = await self._vault.store.read(
             lambda db: (recall(db, origin, key), pins_of(db, origin))
         )

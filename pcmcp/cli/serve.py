@@ -4,24 +4,27 @@ import asyncio
 import contextlib
 import gc
 import logging
+import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from pcmcp.cli.command import Command, caller_option, config_option, workspace_option
+from pcmcp.cli.command import Command, Parsed, caller_option, config_option, workspace_option
 from pcmcp.config.model import Allow, CatalogMode
+from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError
 from pcmcp.runtime import Options, Runtime
-from pcmcp.text import harmless
-from pcmcp.vault.tokens import list_tokens, token_name
+from pcmcp.serving import logs
 from pcmcp.wire.requester import Caller
 from pcmcp.wire.stdio import serve_stdio
 
 log = logging.getLogger(__name__)
+
+_OTLP_VARIABLES = frozenset({"OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"})
 
 
 @click.command(cls=Command)
@@ -35,11 +38,16 @@ log = logging.getLogger(__name__)
 @workspace_option
 @click.option("--anonymous", is_flag=True, help="Admit read calls without a token. Loopback only.")
 @click.option("--unattended", is_flag=True, help="Deny the calls that would wait for a person.")
+@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="json also logs each call.")
+@click.option(
+    "--drain", type=Parsed("time", parse_duration), default="25s", show_default=True, help="How long SIGTERM waits."
+)
 async def serve(
     config: Path | None,
     workspace: Path | None,
     unattended: bool,
     transport: str,
+    log_format: str,
     caller: str,
     catalog: CatalogMode | None,
     only: str | None = None,
@@ -61,14 +69,14 @@ async def serve(
         allow=allow,
     )
     with contextlib.suppress(asyncio.CancelledError):
-        _cancel_on_signals()
+        _cancel_on_signals(_this_task())
         async with Runtime.open(options) as runtime:
-            _log_to_stderr(runtime.roster.scrub_text)
-            gc.freeze()  # what has been imported lives for ever, so the collector need not look at it again
-            if transport == "stdio":
-                await serve_stdio(runtime.service, Caller(caller), runtime.roster.valve)
-            else:
-                await _serve_http(runtime, transport == "sse", **http)
+            with _monitored(runtime, log_format):
+                gc.freeze()  # what has been imported lives for ever, so the collector need not look at it again
+                if transport == "stdio":
+                    await serve_stdio(runtime.service, Caller(caller), runtime.roster.valve)
+                else:
+                    await _serve_http(runtime, transport == "sse", **http)
 
 
 def standalone(origin: str, name: str, *, with_servers: bool = False) -> click.Command:
@@ -83,40 +91,55 @@ def standalone(origin: str, name: str, *, with_servers: bool = False) -> click.C
     )
 
 
-async def _serve_http(
-    runtime: Runtime, sse: bool, host: str, port: int, allow_host: tuple[str, ...], anonymous: bool
-) -> None:
-    from pcmcp.wire.access import Access, is_loopback
-    from pcmcp.wire.http import HttpApp
-    from pcmcp.wire.server import listen, serve_http
-
-    if anonymous and (allow_host or not is_loopback(host)):
-        raise PcmcpError("--anonymous works only on a loopback address. Drop it, and use `pcmcp token create NAME`.")
-    store, names = runtime.vault.store, {name.lower() for name in (host, *allow_host)}
-    access = Access(lambda token: store.read(lambda db: token_name(db, token)), names, is_loopback(host), anonymous)
-    with listen(host, port) as listener:
-        address = f"[{host}]" if ":" in host else host
-        click.echo(f"Serving http://{address}:{listener.getsockname()[1]}/{'sse' if sse else 'mcp'}", err=True)
-        if not anonymous and not await store.read(list_tokens):
-            log.warning(
-                "No client can connect until you run: %s", runtime.vault.home.command("token", "create", "NAME")
-            )
-        await serve_http(HttpApp(runtime.service, access, sse=sse), listener)
+@contextlib.contextmanager
+def _monitored(runtime: Runtime, log_format: str) -> Iterator[None]:
+    logs.log_to_stderr(runtime.roster.scrub_text, as_json=log_format == "json")
+    with contextlib.ExitStack() as closing:
+        if not _OTLP_VARIABLES.isdisjoint(os.environ) and os.environ.get("OTEL_SDK_DISABLED", "").lower() != "true":
+            try:
+                from pcmcp.serving.spans import Spans
+            except ImportError:
+                log.warning("No spans are sent without the `otel` extra: pip install '.[otel]'")
+            else:
+                spans = closing.enter_context(contextlib.closing(Spans(os.environ.get("OTEL_SERVICE_NAME", "pcmcp"))))
+                runtime.dispatcher.monitors.append(spans.trace)
+        if log_format == "json":
+            runtime.dispatcher.monitors.append(logs.log_call)
+        yield
 
 
-def _cancel_on_signals() -> None:
-    task = asyncio.current_task()
-    assert task
+async def _serve_http(runtime: Runtime, sse: bool, **options: Any) -> None:
+    from pcmcp.serving.replica import HttpOptions, Replica
+
+    replica, asked_to_end = Replica(runtime, HttpOptions(**options), sse=sse), asyncio.Event()
+    if sys.platform != "win32":
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asked_to_end.set)
+
+    async def drain_then_end(serving: asyncio.Task[Any]) -> None:
+        await asked_to_end.wait()
+        _cancel_on_signals(serving)  # a second one does not wait
+        await replica.drain()
+        _cancel_once(serving)
+
+    draining = asyncio.create_task(drain_then_end(_this_task()))
+    try:
+        await replica.serve()
+    finally:
+        draining.cancel()
+
+
+def _cancel_on_signals(task: asyncio.Task[Any]) -> None:
     if sys.platform != "win32":
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+            asyncio.get_running_loop().add_signal_handler(number, _cancel_once, task)
 
 
-def _log_to_stderr(scrub: Callable[[str], str]) -> None:
-    class Scrubbed(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            return harmless(scrub(super().format(record)), keep="\n")
+def _cancel_once(task: asyncio.Task[Any]) -> None:
+    if not task.cancelling():
+        task.cancel()
 
-    handler = logging.StreamHandler()
-    handler.setFormatter(Scrubbed("pcmcp: %(message)s"))
-    logging.basicConfig(handlers=[handler], force=True)
+
+def _this_task() -> asyncio.Task[Any]:
+    task = asyncio.current_task()
+    assert task
+    return task

@@ -33,6 +33,10 @@ class Policy(Struct, frozen=True):
     """Whether automcp may learn from its calls. On automcp itself, from any."""
     exclude_windows: tuple[str, ...] = ()
     """Globs of the windows and applications that desktop_a11y leaves alone."""
+    per_caller: bool = False
+    """Whether each caller has a process, or a connection, of its own."""
+    idle: float = 600
+    """After how many seconds without a call that is stopped."""
 
 
 class Command(Struct, frozen=True):
@@ -93,6 +97,16 @@ class GrantTerms(Struct, frozen=True):
     uses: int | None = None
     ttl: float | None = None
     rate: Rate | None = None
+
+
+class CallerTerms(Struct, frozen=True, omit_defaults=True):
+    """What a token's holder may reach. The gate's own checks apply within it."""
+
+    servers: tuple[str, ...] | None = None
+    effect: Effect = "destructive"
+    """The strongest."""
+    rate: Rate | None = None
+    ttl: float | None = None
 
 
 class Config(Struct, frozen=True):

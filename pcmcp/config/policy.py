@@ -71,5 +71,7 @@ _READERS: dict[str, Callable[[Field], Any]] = {
     },
     "record": Field.flag,
     "exclude_windows": Field.names,
+    "per_caller": Field.flag,
+    "idle": lambda field: field.parsed(parse_duration),
 }
 POLICY_KEYS = tuple(_READERS)

@@ -36,6 +36,8 @@ def tighten_policy(origin: str, running: Policy, edited: Policy) -> tuple[Policy
         aliases=edited.aliases,
         record=running.record and edited.record,
         exclude_windows=windows,
+        per_caller=running.per_caller or edited.per_caller,
+        idle=edited.idle,
     )
     return tightened, [
         *held_allow,
@@ -43,6 +45,7 @@ def tighten_policy(origin: str, running: Policy, edited: Policy) -> tuple[Policy
         *(f"stop treating the label {label} as destructive" for label in dropped_labels),
         *(f"stop excluding the windows {window}" for window in dropped_windows),
         *(["record calls again"] if edited.record and not running.record else []),
+        *(["let callers share one process"] if running.per_caller and not edited.per_caller else []),
         *held_callers,
         *held_effects,
         *held_tiers,

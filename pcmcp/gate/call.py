@@ -66,6 +66,8 @@ class Call:
     """The record of the call that made this one."""
     run: str | None = None
     """The run of a macro that it is a step of."""
+    status: str = "unknown"
+    """As in the audit trail, once it has ended."""
 
     @classmethod
     def nested(cls, caller: Caller, name: str, arguments: Json, run: str | None = None) -> "Call":

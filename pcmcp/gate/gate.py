@@ -136,6 +136,8 @@ class Gate:
         target, caller = call.resolved, call.caller.name
         if call.milliseconds > _MOMENT_MILLISECONDS:  # else it was checked as the call arrived
             self.kill_switch.check()
+        if call.caller.rate:
+            needs.take_from_rate(db, caller, *call.caller.rate)
         reasons = self._all_reasons(db, seen, reasons)
 
         spent: Json = {}

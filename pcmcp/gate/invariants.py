@@ -23,6 +23,7 @@ from pcmcp.home import Home
 from pcmcp.text import clipped
 from pcmcp.vault.scrub import PLACEHOLDER, placeholder
 from pcmcp.vault.secrets import Unsealed
+from pcmcp.wire.requester import beyond_token
 
 _TAKES_TREES = frozenset({"move", "mv", "copy", "cp", "rename", "archive", "zip", "tar", "compress", "upload", "sync"})
 # Destructive, but not to a folder: a repository stays in place, and so does what is sent.
@@ -45,6 +46,11 @@ def _changes_state_anonymously(seen: Evidence) -> str | None:
     if seen.call.caller.authenticated or seen.call.resolved.effect == "read":
         return None
     return only_reads(seen.home)
+
+
+def _exceeds_its_token(seen: Evidence) -> str | None:
+    effect = seen.call.resolved.effect
+    return beyond_token(effect) if effect in seen.call.caller.barred_effects else None
 
 
 def _carries_a_secret(seen: Evidence) -> str | None:
@@ -118,6 +124,7 @@ Invariant = Callable[[Evidence], str | None]
 
 NEVER: tuple[Invariant, ...] = (
     _changes_state_anonymously,
+    _exceeds_its_token,
     _carries_a_secret,
     _holds_an_unbound_placeholder,
     _touches_own_files,

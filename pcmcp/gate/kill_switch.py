@@ -1,18 +1,32 @@
-"""Stops every call. It is a file and not a row, so that it works when the store does not."""
+"""Stops every call. It is a file, so that it works when the store does not, and a row too where replicas share one."""
 
 import asyncio
 import os
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from typing import Any, TypeVar
 
 from pcmcp.errors import Refusal
 from pcmcp.home import Home
+from pcmcp.store.db import Db, revision, touch
 
 T = TypeVar("T")
+
+TOPIC = "stop"
+"""Its revision is odd while the replicas are stopped, so every call learns it from the look that it takes anyway."""
+
+
+def set_shared(db: Db, *, on: bool) -> None:
+    if revision(db, TOPIC) % 2 != on:
+        touch(db, TOPIC)
+
+
+def is_on_in(revisions: Mapping[str, int]) -> bool:
+    return revisions.get(TOPIC, 0) % 2 == 1
 
 
 class KillSwitch:
     def __init__(self, home: Home) -> None:
+        self.is_on_in_store = False
         self._home = home
         self._file = str(home.stop)
         self._killed: dict[asyncio.Task[Any], bool] = {}  # for each call in flight
@@ -29,7 +43,8 @@ class KillSwitch:
         try:
             os.lstat(self._file)
         except FileNotFoundError:
-            return None
+            if not self.is_on_in_store:
+                return None
         except OSError as error:
             return f"its file cannot be checked ({error.strerror})."
         return f"the person stopped all calls. Only they can lift it, by running: {self._home.command('resume')}"

@@ -1,5 +1,6 @@
 """The capabilities that a call needs, and the standing authority that meets them."""
 
+import math
 import time
 from collections.abc import Container
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from pcmcp.gate import toggles
 from pcmcp.gate.call import Call, Target
 from pcmcp.home import Home
 from pcmcp.store import Db
+from pcmcp.text import duration
 from pcmcp.vault.grants import Grant, Grants, providers
 from pcmcp.vault.scope import covers
 
@@ -77,6 +79,20 @@ def count_daily_call(db: Db, caller: str) -> None:
         "DO UPDATE SET calls = CASE daily_calls.day WHEN excluded.day THEN daily_calls.calls + 1 ELSE 1 END, "
         "day = excluded.day",
         (caller, _today()),
+    )
+
+
+def take_from_rate(db: Db, caller: str, calls: int, seconds: float) -> None:
+    """A bucket of `calls` that fills in `seconds`, kept as the time at which it will be full again."""
+    now = time.time()
+    paid_until = db.execute("SELECT paid_until FROM caller_rates WHERE caller = ?", (caller,)).get or now
+    paid_until = min(max(paid_until, now), now + seconds) + seconds / calls  # the rate, or the clock, may have changed
+    if (wait := paid_until - now - seconds) > 0.001:
+        limit = f"{calls:,} in {duration(seconds)}"
+        raise Refusal("denied", f"This caller's rate of calls ({limit}) is spent. Try again in {math.ceil(wait)} s.")
+    db.execute(
+        "INSERT INTO caller_rates VALUES (?, ?) ON CONFLICT (caller) DO UPDATE SET paid_until = excluded.paid_until",
+        (caller, paid_until),
     )
 
 

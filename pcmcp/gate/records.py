@@ -25,6 +25,7 @@ class Records:
         return self._appender(call, "unknown", None)
 
     async def refused(self, call: Call, refusal: Refusal) -> None:
+        call.status = refusal.code
         if call.intent:
             return self.ended(call, refusal.code)
         append, written = self._of_unadmitted(call, refusal.code), []
@@ -47,6 +48,7 @@ class Records:
 
     def ended(self, call: Call, status: str) -> None:
         """The answer does not wait for this. A crash before it is saved leaves the outcome `unknown`."""
+        call.status = status
         intent, caller, milliseconds = call.intent, call.caller.name, call.milliseconds
         if intent:
             detail = {"duration_ms": milliseconds} | ({"cached": True} if call.cached else {})

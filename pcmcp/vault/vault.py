@@ -24,7 +24,7 @@ class Vault:
         self.store = store
         self.keys = keys
         self.chain = Chain(keys.signer("audit"))
-        self.anchor = _anchor(home, keys)
+        self.anchor = _anchor(home, store, keys)
         self.secrets = Secrets(keys, self.chain)
         self.logins = Logins(keys, self.chain)
         self.grants = Grants(self.chain, keys.signer("grants"))
@@ -39,13 +39,13 @@ class Vault:
         if isinstance(location, Path):
             home = replace(home, given_config=None)  # no command needs it to find this store
             if not (location.exists() and location.stat().st_size):
-                _check_not_lost(home, location)
+                _check_not_lost(home.anchor, str(location))
         async with contextlib.aclosing(await open_store(location)) as store:
             if store.is_shared and not await store.read(is_in_use):
-                _check_not_lost(home, store.name)
-            vault = cls(home, store, await Keys.open(store, home, lambda _, keys: _begin_trail(home, keys)))
-            if store.is_shared and not home.anchor.exists():  # a new replica
-                _begin_trail(home, vault.keys)
+                _check_not_lost(home.anchor_of(store.name), store.name)
+            vault = cls(home, store, await Keys.open(store, home, lambda _, keys: _anchor(home, store, keys).begin()))
+            if store.is_shared and not vault.anchor.path.exists():  # a new replica
+                vault.anchor.begin()
             async with contextlib.aclosing(Anchoring(vault.anchor, vault.chain, store)):
                 yield vault
 
@@ -67,24 +67,18 @@ def is_in_use(db: Db) -> bool:
     return setting(db, "root_key") is not None
 
 
-def _check_not_lost(home: Home, store: Path | str) -> None:
+def _check_not_lost(anchor: Path, store: str) -> None:
     """A new store would quietly forget the password, the pins and the spent grants."""
-    if shows_records(home.anchor):
-        copy = (
-            "Fill it with `pcmcp store copy`, restore" if isinstance(store, str) and home.store.exists() else "Restore"
-        )
+    if shows_records(anchor):
         raise PcmcpError(
-            f"The store {store} is missing or empty, although it had records. {copy} it from a backup with `pcmcp "
-            f"store restore`, or move {home.anchor} aside to start afresh. Nothing was changed."
+            f"The store {store} is missing or empty, although it had records. Restore it from a backup with "
+            f"`pcmcp store restore FILE`, or move {anchor} aside to start afresh. Nothing was changed."
         )
 
 
-def _begin_trail(home: Home, keys: Keys) -> None:
-    try:
-        _anchor(home, keys).begin()
-    except OSError as error:
-        raise PcmcpError(f"Cannot write {home.anchor}: {error.strerror}.") from error
+def anchor_path(home: Home, store: Store) -> Path:
+    return home.anchor_of(store.name) if store.is_shared else home.anchor
 
 
-def _anchor(home: Home, keys: Keys) -> Anchor:
-    return Anchor(home.anchor, keys.signer("anchor"))
+def _anchor(home: Home, store: Store, keys: Keys) -> Anchor:
+    return Anchor(anchor_path(home, store), keys.signer("anchor"))

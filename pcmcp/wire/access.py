@@ -12,12 +12,14 @@ from pcmcp.wire.requester import ANONYMOUS, Caller
 
 @dataclass(frozen=True)
 class Access:
-    caller_of: Callable[[str], Awaitable[str | None]]
-    """The name of a bearer token, if it is valid."""
+    caller_of: Callable[[str], Awaitable[Caller | None]]
+    """Whose a bearer token is, if it is valid."""
     host_names: Collection[str]
     """The names, besides `localhost` and addresses, under which this server may be reached."""
     loopback_only: bool
     anonymous: bool
+    metadata_url: str | None = None
+    """Where a client learns which issuer gives tokens."""
 
     async def admit(self, headers: Mapping[str, str]) -> Caller:
         host = headers.get("host", "")
@@ -30,13 +32,23 @@ class Access:
         if not scheme and self.anonymous:
             return ANONYMOUS
         try:
-            name = await self.caller_of(token.strip()) if scheme.lower() == "bearer" else None
+            caller = await self.caller_of(token.strip()) if scheme.lower() == "bearer" else None
         except PcmcpError as error:
-            raise Rejected(503, "The gateway cannot read its store. See `pcmcp status`.", retry_after="5") from error
-        if name is None:
-            advice = "Send `Authorization: Bearer TOKEN`, with a token from `pcmcp token create NAME`."
-            raise Rejected(401, advice, www_authenticate='Bearer realm="pcmcp"')
-        return Caller(name)
+            reason = "The token cannot be checked, since the gateway's store or its issuer cannot be reached."
+            raise Rejected(503, f"{reason} Try again soon.", retry_after="5") from error
+        if caller is None:
+            raise self._unauthorised(has_token=bool(token))
+        return caller
+
+    def _unauthorised(self, *, has_token: bool) -> Rejected:
+        challenge, source = 'Bearer realm="pcmcp"', "`pcmcp token create NAME`"
+        if has_token:
+            challenge += ', error="invalid_token"'
+        if self.metadata_url:
+            challenge, source = f'{challenge}, resource_metadata="{self.metadata_url}"', f"the issuer, or {source}"
+        fault = "This token is unknown, has expired, or is for another server. " if has_token else ""
+        advice = f"{fault}Send `Authorization: Bearer TOKEN`, with a token from {source}."
+        return Rejected(401, advice, www_authenticate=challenge)
 
     def _is_our_name(self, name: str) -> bool:
         # DNS rebinding needs a name that the attacker controls, so a bare address is safe wherever we listen on it.

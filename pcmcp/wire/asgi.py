@@ -119,8 +119,10 @@ class Request:
                 return b"".join(parts)
 
     async def respond(self, status: int, body: Json | None = None) -> None:
-        data = b"" if body is None else jsonrpc.encode(body)
-        kind = {"content-type": "application/json"} if data else {}
+        await self.respond_with(status, b"" if body is None else jsonrpc.encode(body), "application/json")
+
+    async def respond_with(self, status: int, data: bytes, content_type: str) -> None:
+        kind = {"content-type": content_type} if data else {}
         await self._start(status, {"content-length": str(len(data)), **kind})
         await self._write(data, last=True)
 

@@ -43,9 +43,10 @@ class HttpApp:
 
     def __init__(self, service: Service, access: Access, *, sse: bool) -> None:
         self._front = Front(service)
+        self.is_draining = False
         self._access = access
         self._sessions: dict[str, _Held] = {}  # least recently used first
-        self._routes: dict[tuple[str, str], Callable[[Request, Caller], Awaitable[None]]] = (
+        self.routes: dict[tuple[str, str], Callable[[Request, Caller], Awaitable[None]]] = (
             {("GET", "/sse"): self._open_sse, ("POST", "/messages"): self._post_sse}
             if sse
             else {("POST", "/mcp"): self._post, ("GET", "/mcp"): self._get, ("DELETE", "/mcp"): self._delete}
@@ -55,11 +56,11 @@ class HttpApp:
         request = Request(scope, receive, send)
         try:
             caller = await self._access.admit(request.headers)
-            if route := self._routes.get((request.method, request.path)):
+            if route := self.routes.get((request.method, request.path)):
                 return await route(request, caller)
-            if allowed := [method for method, path in self._routes if path == request.path]:
+            if allowed := [method for method, path in self.routes if path == request.path]:
                 raise Rejected(405, "This method is not served here.", allow=", ".join(allowed))
-            raise Rejected(404, f"Nothing is served here. The endpoint is {next(iter(self._routes))[1]}.")
+            raise Rejected(404, f"Nothing is served here. The endpoint is {next(iter(self.routes))[1]}.")
         except Rejected as rejection:
             request.response_headers |= rejection.headers
             await request.respond(rejection.status, rejection.body)
@@ -70,7 +71,7 @@ class HttpApp:
         await self._front.work.close()
 
     async def _post(self, request: Request, caller: Caller) -> None:
-        message = await _read_message(request)
+        message = await self._read_message(request)
         version = request.headers.get(headers.VERSION)
         enveloped = isinstance(message, Message) and eras.VERSION in eras.meta_of(message.params or {})
         if isinstance(message, Message) and (enveloped or version not in (None, *eras.LEGACY_VERSIONS)):
@@ -138,11 +139,21 @@ class HttpApp:
 
     async def _post_sse(self, request: Request, caller: Caller) -> None:
         held = self._held(next(iter(parse_qs(request.query).get("session_id", ())), None), caller)
-        message = await _read_message(request)
+        message = await self._read_message(request)
         if isinstance(message, Message) and message.method and message.id is not UNSET:
             await held.mailbox.drained()
         held.session.receive(message, held.mailbox)
         await request.respond(202)
+
+    async def _read_message(self, request: Request) -> Message | Malformed:
+        # A browser can post a form across sites without asking first, but not JSON.
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise Rejected(415, "Send the message as application/json.")
+        message = jsonrpc.decode(await request.body())
+        if self.is_draining and isinstance(message, Message) and _is_new_work(message):
+            reason = "This gateway is shutting down, so nothing ran. Send the request again."
+            raise Rejected(503, reason, message.id, retry_after="1", connection="close")
+        return message
 
     def _begin(self, caller: Caller) -> tuple[str, _Held]:
         if len(self._sessions) >= limits.HTTP_SESSIONS:
@@ -170,11 +181,9 @@ class HttpApp:
             held.mailbox.close()
 
 
-async def _read_message(request: Request) -> Message | Malformed:
-    # A browser can post a form across sites without asking first, but not JSON.
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise Rejected(415, "Send the message as application/json.")
-    return jsonrpc.decode(await request.body())
+def _is_new_work(message: Message) -> bool:
+    """Rather than an answer, a notification, or the next round of a call that has begun."""
+    return message.method is not None and message.id is not UNSET and "requestState" not in (message.params or {})
 
 
 async def _relay(request: Request, session: Session, message: Message, statuses: Mapping[int, int]) -> None:

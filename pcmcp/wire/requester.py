@@ -16,9 +16,18 @@ _CAPABILITY_FOR = {"elicitation/create": "elicitation", "sampling/createMessage"
 class Caller:
     name: str
     authenticated: bool = True
+    servers: tuple[str, ...] | None = None
+    """The only ones that its token reaches."""
+    barred_effects: tuple[str, ...] = ()
+    rate: tuple[int, float] | None = None
+    """How many calls, in how many seconds."""
 
 
 ANONYMOUS = Caller("anonymous", authenticated=False)
+
+
+def beyond_token(effect: str) -> str:
+    return f"This caller's token does not allow {effect} calls, and no approval can change that."
 
 
 class Requester:

@@ -21,17 +21,20 @@ LAG_SECONDS = 1.0
 
 class Anchor:
     def __init__(self, path: Path, sign: Callable[[bytes], bytes]) -> None:
-        self._path = path
+        self.path = path
         self._sign = sign
 
     def begin(self) -> None:
         """Anchor a new store, unless an earlier one left evidence that it had records."""
-        if not shows_records(self._path):
-            write_private(self._path, self._sealed({}))
+        try:
+            if not shows_records(self.path):
+                write_private(self.path, self._sealed({}))
+        except OSError as error:
+            raise PcmcpError(f"Cannot write {self.path}: {error.strerror}.") from error
 
     def draft(self, links: Links) -> Path:
         """The slow half of a move, which needs no lock."""
-        draft = self._path.with_name(f".{self._path.name}.{secrets.token_hex(4)}")
+        draft = self.path.with_name(f".{self.path.name}.{secrets.token_hex(4)}")
         write_private(draft, self._sealed(links))
         return draft
 
@@ -39,12 +42,12 @@ class Anchor:
         """Under the store's lock, so that a slow process cannot undo the move of a faster one."""
         current = self.read()
         if isinstance(current, str) or _length(current) < _length(links) or anchor_fault(db, current):
-            draft.replace(self._path)
+            draft.replace(self.path)
 
     def read(self) -> Links | str:
         """The anchored links, or what is wrong with the file."""
         try:
-            text, _, seal = self._path.read_bytes().rstrip().rpartition(b" ")
+            text, _, seal = self.path.read_bytes().rstrip().rpartition(b" ")
         except OSError:
             return "the anchor file is missing, so the newest records may have been cut off"
         if not hmac.compare_digest(seal, self._sign(text).hex().encode()):

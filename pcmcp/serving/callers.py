@@ -1,0 +1,49 @@
+"""From a bearer token, PCMCP's own or an issuer's, to a caller."""
+
+from typing import TYPE_CHECKING, get_args
+
+from pcmcp.config.model import CallerTerms, Effect
+from pcmcp.errors import PcmcpError
+from pcmcp.store import Store
+from pcmcp.vault import tokens
+from pcmcp.wire.requester import Caller
+
+if TYPE_CHECKING:
+    from pcmcp.serving.issuer import Issuer
+
+
+class Callers:
+    def __init__(self, store: Store, issuer: "Issuer | None" = None) -> None:
+        self._store = store
+        self._issuer = issuer
+        self._tokens: dict[bytes, tokens.Token] = {}
+        self._revision = -1
+
+    async def identify(self, bearer: str) -> Caller | None:
+        if self._issuer and not bearer.startswith(tokens.PREFIX):
+            identity = await self._issuer.identify(bearer)
+            return identity and _caller(*identity)
+        digest = tokens.digest_of(bearer)
+        try:
+            await self._catch_up()
+        except PcmcpError:
+            if digest not in self._tokens:  # a known caller goes on to the gate, which refuses it and says why
+                raise
+        token = self._tokens.get(digest)
+        return _caller(token.name, token.terms) if token and not token.has_expired else None
+
+    async def _catch_up(self) -> None:
+        if (revision := (await self._store.revisions()).get(tokens.TOPIC, 0)) != self._revision:
+            found = await self._store.read(tokens.tokens_by_digest)
+            if revision >= self._revision:  # else a later request has overtaken this one
+                self._tokens, self._revision = found, revision
+
+
+def _caller(name: str, terms: CallerTerms) -> Caller:
+    effects = get_args(Effect)
+    return Caller(
+        name,
+        servers=terms.servers,
+        barred_effects=effects[effects.index(terms.effect) + 1 :],
+        rate=terms.rate and (terms.rate.calls, terms.rate.seconds),
+    )
