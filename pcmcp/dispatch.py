@@ -86,12 +86,15 @@ class Dispatcher:
         try:
             result = await self._gate.kill_switch.guard(self._run(call, resolve, requester))
         except Refusal as refusal:
+            refusal.admitted = call.intent is not None
             await self._gate.records.refused(call, refusal)
             raise
         except PcmcpError as error:
             self._gate.records.ended(call, "denied")
             outcome = "The call ran, but its result is withheld" if call.intent else "No call runs unrecorded"
-            raise Refusal("denied", f"{outcome}. Tell the person: {error}") from error
+            failure = Refusal("denied", f"{outcome}. Tell the person: {error}")
+            failure.admitted = call.intent is not None
+            raise failure from error
         except BaseException as error:
             cancelled = "kill_switch" if self._gate.kill_switch.has_ended_this_task() else "cancelled"
             self._gate.records.ended(call, cancelled if isinstance(error, asyncio.CancelledError) else "error")

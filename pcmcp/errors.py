@@ -27,6 +27,9 @@ class PcmcpError(Exception):
 class Refusal(Exception):
     """Why a call has no result. The message says what to do next."""
 
+    admitted = False
+    """Whether the call had passed the gate, and so may have run."""
+
     def __init__(self, code: RefusalCode, message: str, **details: Any) -> None:
         super().__init__(message)
         self.code = code

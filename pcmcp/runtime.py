@@ -161,11 +161,9 @@ class Runtime:
             if not self._revisions or revisions.get(topic) != self._revisions.get(topic)
         }
         if "secrets" in changed:
-            before = self.vault.unsealed.values
+            before = self.vault.unsealed
             await self.vault.unseal()
-            await self.roster.relaunch_users_of(
-                {name for name, _ in before.items() ^ self.vault.unsealed.values.items()}
-            )
+            await self.roster.relaunch_users_of(*self.vault.unsealed.changes_since(before))
         if "pins" in changed:
             await self.roster.reload_pins()
         if locker.TOPIC in changed and await self.builtins.reload():

@@ -189,7 +189,7 @@ class Connection:
         for _ in range(limits.INPUT_ROUNDS):
             result = await self.link.request(method, params, envelope, timeout=timeout, requester=requester)
             result = eras.without_envelope(result)
-            if requester.era == "modern":  # the host takes the rounds itself, and the gateway keeps no state
+            if requester.era == "modern" and requester.takes_rounds:  # so the gateway keeps no state
                 return result
             if not eras.needs_input(result):
                 return eras.for_legacy_host(result)

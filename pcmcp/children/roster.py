@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import msgspec
 
@@ -13,6 +14,7 @@ from pcmcp.children.child import Child, Listing
 from pcmcp.children.dialing import SILENT
 from pcmcp.children.memory import Memory, bring_forward, change_pins, pins_of, recall, remember
 from pcmcp.children.notices import Notices
+from pcmcp.children.oauth.bearer import Bearer
 from pcmcp.children.per_caller import PerCallerChild
 from pcmcp.children.supervised import SupervisedChild
 from pcmcp.config.model import Command, Launch, Remote, Server, Unresolved
@@ -65,11 +67,20 @@ class Roster:
             child.policy = servers[origin].policy
         self._install([*kept.values(), *fresh, *inline])
 
-    async def relaunch_users_of(self, secrets: set[str]) -> None:
+    async def relaunch_users_of(self, secrets: set[str], logins: set[str]) -> None:
         for origin, child in list(self.children.items()):
-            if isinstance(child, SupervisedChild) and secrets & _secrets_in(child.launch):
+            if isinstance(child, SupervisedChild) and (origin in logins or secrets & _secrets_in(child.launch)):
                 successor = await self._recalled(origin, Server(child.launch, child.policy))
                 self._install((self.children | {origin: successor}).values())
+
+    async def recall_idle(self) -> None:
+        """Take in what other gateways have since learnt of the children that this one is not running."""
+        for origin, child in list(self.children.items()):
+            if isinstance(child, SupervisedChild) and not isinstance(child.launch, Unresolved):
+                memory = await self._vault.store.read(partial(recall, origin=origin, launch=self._key(child.launch)))
+                if child.state in ("idle", "failed") and any(memory) and memory != (child.listing, child.problem):
+                    child.listing, child.problem = memory
+                    self.version += 1
 
     async def reload_pins(self) -> None:
         origins = [origin for origin, child in self.children.items() if isinstance(child, SupervisedChild)]
@@ -117,6 +128,9 @@ class Roster:
 
     def status_command(self, *options: str) -> str:
         return self.home.command("status", *self._config_options, *options)
+
+    def bearer(self, origin: str, url: str) -> Bearer:
+        return Bearer(self._vault, origin, url, self._config_options)
 
     def scrub_json(self, data: bytes) -> bytes:
         return self._vault.unsealed.scrubber.raw(data)

@@ -1,10 +1,14 @@
 """The `pcmcp` command. A subcommand's module is imported only when it runs, since hosts wait for `serve`."""
 
 import pkgutil
+from typing import TYPE_CHECKING
 
 import click
 
 from pcmcp.version import __version__
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _HOSTS, _MODELS = "pcmcp_hosts.commands", "pcmcp_llm.commands"
 
@@ -79,6 +83,13 @@ class _LazyGroup(click.Group):
             path = _builtins_commands().get(cmd_name, "")
         command: click.Command | None = pkgutil.resolve_name(path) if path else None
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        lines = {name: line for area in _AREAS.values() for name, (_, line) in area.items()}
+        commands = [CompletionItem(name, help=line) for name, line in lines.items() if name.startswith(incomplete)]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _MODULES))

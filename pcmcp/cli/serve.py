@@ -69,7 +69,7 @@ async def serve(
         allow=allow,
     )
     with contextlib.suppress(asyncio.CancelledError):
-        _cancel_on_signals(_this_task())
+        cancel_on_signals()
         async with Runtime.open(options) as runtime:
             with _monitored(runtime, log_format):
                 gc.freeze()  # what has been imported lives for ever, so the collector need not look at it again
@@ -117,7 +117,7 @@ async def _serve_http(runtime: Runtime, sse: bool, **options: Any) -> None:
 
     async def drain_then_end(serving: asyncio.Task[Any]) -> None:
         await asked_to_end.wait()
-        _cancel_on_signals(serving)  # a second one does not wait
+        cancel_on_signals(serving)  # a second one does not wait
         await replica.drain()
         _cancel_once(serving)
 
@@ -128,7 +128,8 @@ async def _serve_http(runtime: Runtime, sse: bool, **options: Any) -> None:
         draining.cancel()
 
 
-def _cancel_on_signals(task: asyncio.Task[Any]) -> None:
+def cancel_on_signals(task: asyncio.Task[Any] | None = None) -> None:
+    task = task or _this_task()
     if sys.platform != "win32":
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, _cancel_once, task)

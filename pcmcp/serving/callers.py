@@ -45,5 +45,5 @@ def _caller(name: str, terms: CallerTerms) -> Caller:
         name,
         servers=terms.servers,
         barred_effects=effects[effects.index(terms.effect) + 1 :],
-        rate=terms.rate and (terms.rate.calls, terms.rate.seconds),
+        rate=(terms.rate.calls, terms.rate.seconds) if terms.rate else None,
     )

@@ -13,7 +13,7 @@ from pcmcp.wire import eras
 log = logging.getLogger(__name__)
 
 
-def log_to_stderr(scrub: Callable[[str], str], *, as_json: bool) -> None:
+def log_to_stderr(scrub: Callable[[str], str], *, as_json: bool = False) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Json(scrub) if as_json else _Text(scrub))
     logging.basicConfig(handlers=[handler], force=True)

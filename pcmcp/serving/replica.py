@@ -82,7 +82,8 @@ class Replica:
                 "Serving http://%s:%d%s", f"[{host}]" if ":" in host else host, listener.getsockname()[1], self._path
             )
             with contextlib.suppress(PcmcpError):
-                if not (self._options.anonymous or self._issuer or await vault.store.read(list_tokens)):
+                tokens = await vault.store.read(list_tokens)
+                if not (tokens or self._options.anonymous or self._issuer):
                     log.warning(
                         "No client can connect until you run: %s", vault.home.command("token", "create", "NAME")
                     )

@@ -24,7 +24,9 @@ class Access:
     async def admit(self, headers: Mapping[str, str]) -> Caller:
         host = headers.get("host", "")
         if not self._is_our_name(_host_name(host)):
-            raise Rejected(403, "This Host is not allowed. Start the gateway with --allow-host NAME to serve it.")
+            raise Rejected(
+                403, "This Host is not allowed. Use localhost, or start `pcmcp serve` with --allow-host NAME."
+            )
         # Any page may send a request here, even one from another port of this machine. Only our own origin passes.
         if "origin" in headers and not _is_own_origin(headers["origin"].lower(), host.lower()):
             raise Rejected(403, "Requests from other web origins are not allowed.")

@@ -33,6 +33,9 @@ def beyond_token(effect: str) -> str:
 class Requester:
     """The origin of one request. This base has no way back, which suits a command or a Python program."""
 
+    takes_rounds = True
+    """Whether, in the modern era, it repeats a request with the input that a child asks for. Else it is asked."""
+
     def __init__(self, caller: Caller, host: object = None) -> None:
         self.caller = caller
         self.host = host or caller
