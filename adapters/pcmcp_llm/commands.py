@@ -1,8 +1,5 @@
 """`pcmcp bridge` and `pcmcp chat`."""
 
-import asyncio
-import contextlib
-import gc
 import os
 import sys
 from pathlib import Path
@@ -11,29 +8,16 @@ from urllib.parse import urlsplit
 
 import click
 
-from pcmcp.cli.command import NAME, Command, Parsed, caller_option, config_option, open_vault, workspace_option
-from pcmcp.cli.serve import _cancel_on_signals as cancel_on_signals
-from pcmcp.cli.serve import _log_to_stderr as log_to_stderr
+from pcmcp.cli.command import NAME, Command, Parsed, caller_option, config_option, workspace_option
 from pcmcp.cli.terminal import has_terminal
 from pcmcp.config.model import CatalogMode
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError
 from pcmcp.home import Home
-from pcmcp.runtime import Options
-from pcmcp.vault.tokens import list_tokens, token_name
-from pcmcp.wire.access import Access
-from pcmcp.wire.server import listen, serve_http
-from pcmcp_llm.bridge.app import BridgeApp
-from pcmcp_llm.bridge.backends import Backend, Routed, Upstream
-from pcmcp_llm.chat.screen import Screen
-from pcmcp_llm.chat.session import converse
 from pcmcp_llm.presets import ToolMode
-from pcmcp_llm.router import Router
 from pcmcp_llm.routes import TIMEOUT_SECONDS, Member, Provider, Route, Settings
-from pcmcp_llm.secrecy import VaultSecrecy
 from pcmcp_llm.settings import load_settings
 
-_HOST = "127.0.0.1"
 _PROMPT_BYTES = 8 * 1024 * 1024
 _EXAMPLE = "llm: {default: ollama/qwen3}"
 
@@ -70,28 +54,16 @@ async def bridge(
     """
     if not upstream and (tools or reasoning_open or timeout):
         raise PcmcpError("--tools, --reasoning-open and --timeout are for --upstream. Set them in llm.providers.")
-    settings = _settings(config) if config or not upstream else Settings()
-    if not upstream and not (settings.routes or settings.providers):
+    settings, provider = _settings(config), None
+    if upstream:
+        mode, seconds = tools or "auto", timeout or TIMEOUT_SECONDS
+        provider = Provider("upstream", upstream, tools=mode, reasoning_open=reasoning_open, timeout=seconds)
+        settings.allowed(Route("--upstream", (Member(provider, ""),)))
+    elif not settings.providers:
         raise PcmcpError(f"No model is configured. Pass --upstream URL, or add one to the config, as in {_EXAMPLE}")
-    with contextlib.suppress(asyncio.CancelledError):
-        cancel_on_signals()
-        async with open_vault() as vault, Router(settings, (secrecy := VaultSecrecy(vault)).pair) as router:
-            await secrecy.catch_up()
-            log_to_stderr(secrecy.pair.scrub)
-            backend: Backend = Routed(router)
-            if upstream:
-                mode, seconds = tools or "auto", timeout or TIMEOUT_SECONDS
-                provider = Provider("upstream", upstream, tools=mode, reasoning_open=reasoning_open, timeout=seconds)
-                settings.allowed(Route("--upstream", (Member(provider, ""),)))
-                backend = Upstream(provider, router.models)
-            access = Access(lambda token: vault.store.read(lambda db: token_name(db, token)), (), True, bool(upstream))
-            with listen(_HOST, port) as listener:
-                gc.freeze()
-                click.echo(f"Serving http://{_HOST}:{listener.getsockname()[1]}/v1", err=True)
-                if not upstream and not await vault.store.read(list_tokens):
-                    command = vault.home.command("token", "create", "NAME")
-                    click.echo(f"No client can connect until you run: {command}", err=True)
-                await serve_http(BridgeApp(backend, access, secrecy.catch_up), listener)
+    from pcmcp_llm.bridge.serving import serve_bridge
+
+    await serve_bridge(settings, provider, port)
 
 
 @click.command(cls=Command)
@@ -128,7 +100,10 @@ async def chat(
         prompt = _piped()
     if prompt is not None and not prompt.encode().strip():
         raise PcmcpError("The prompt is empty. Give it as an argument or on stdin, or run this in a terminal.")
-    log_to_stderr(str)
+    from pcmcp.runtime import Options
+    from pcmcp_llm.chat.screen import Screen
+    from pcmcp_llm.chat.session import converse
+
     options = Options(config, workspace=workspace, unattended=unattended, catalog=catalog, pages=True)
     screen = Screen(shows_reasoning=reasoning)
     await converse(settings, route, options, screen, prompt=prompt, caller=caller, steps=max_steps)

@@ -13,6 +13,7 @@ OPEN_SECONDS = 30.0
 _FIRST_BACKOFF_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 8.0
 _JITTER = 0.25
+_SEATS = 4096
 _LATENCY_SAMPLES = 9
 _LATENCY_STALE_SECONDS = 300.0
 
@@ -108,6 +109,9 @@ class Seating:
 
     def in_turn(self, members: Sequence[Member], strategy: Strategy, now: float) -> list[Seat]:
         """Best first. Those that tie take turns."""
+        if len(self._seats) > _SEATS:  # a client of the bridge can name any model
+            self._seats.clear()
+            self._turns.clear()
         seats = [self._seat(member, key) for member in members for key in range(len(member.provider.keys))]
         if strategy == "in_order":
             return seats

@@ -1,11 +1,12 @@
 """Asks one model once: adapts the request to it, scrubs it, and reads the calls out of its answer."""
 
 import contextlib
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct, structs
 
+from pcmcp import lenient
 from pcmcp.text import clipped
 from pcmcp_llm import prompting, quirks
 from pcmcp_llm.apis import APIS
@@ -31,21 +32,25 @@ class Models:
         self._secrecy = secrecy
         self._habits: dict[str, _Habits] = {}
 
-    async def address(self, provider: Provider, key: int = 0, *, passed_on: Mapping[str, str] = {}) -> Address:
-        """`passed_on` are a client's headers, in which nothing is ever filled."""
+    def warm_up(self, providers: Iterable[Provider]) -> None:
+        """Loads and compiles what would otherwise hold up the first request."""
+        for provider in providers:
+            self.transport.client(provider.is_direct)
+        lenient.parse("Hello", [])
+
+    async def address(self, name: str, provider: Provider, key: int = 0) -> Address:
         if provider.problem:
             raise ModelError(f"{provider.name} cannot be used: {provider.problem}", 401, code="no_key")
         fill, headers = self._secrecy.fill, dict(APIS[provider.api].headers)
         if provider.keys[key]:
             headers["authorization"] = f"Bearer {(await fill(provider.keys[key])).strip()}"
-        headers |= {name.lower(): (await fill(value)).strip() for name, value in provider.headers.items()}
-        is_direct = provider.is_local or provider.is_loopback
-        return Address(await fill(provider.url), {**headers, **passed_on}, provider.timeout, is_direct)
+        headers |= {header.lower(): (await fill(value)).strip() for header, value in provider.headers.items()}
+        return Address(name, await fill(provider.url), headers, provider.timeout, provider.is_direct)
 
     async def stream(self, member: Member, address: Address, request: Request) -> AsyncGenerator[Event, None]:
         provider, api = member.provider, APIS[member.provider.api]
         habits, has_begun = self._habits.get(str(member), _Habits()), False
-        with self._blamed(str(member), address):
+        with self._blamed(address):
             while True:
                 body = self._body(member, request, habits)
                 splice = Splice(request, member)
@@ -64,8 +69,8 @@ class Models:
                         raise
                     habits = structs.replace(habits, refuses=habits.refuses | {part})
 
-    async def listing(self, provider: Provider, address: Address) -> Any:
-        with self._blamed(provider.name, address):
+    async def listing(self, address: Address) -> Any:
+        with self._blamed(address):
             return await self.transport.fetch(address, "/models")
 
     def _body(self, member: Member, request: Request, habits: _Habits) -> Json:
@@ -90,7 +95,7 @@ class Models:
         return habits
 
     @contextlib.contextmanager
-    def _blamed(self, who: str, address: Address) -> Iterator[None]:
+    def _blamed(self, address: Address) -> Iterator[None]:
         """Says whose error it is. A provider may quote the key that it refuses."""
         try:
             yield
@@ -101,5 +106,5 @@ class Models:
                 if any(word in name for word in ("auth", "key", "token")) and len(credential) >= _MASKED_LENGTH:
                     message = message.replace(credential, "[key]")
             said = clipped(self._secrecy.scrub(message), _MESSAGE_LENGTH).rstrip(".")
-            error.args = (f"{clipped(who, 200)} {said}.",)
+            error.args = (f"{clipped(address.name, 200)} {said}.",)
             raise

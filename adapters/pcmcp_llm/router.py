@@ -112,7 +112,7 @@ class Router:
         breaker.asked()
         breaker.in_flight += 1
         try:
-            address = await self.models.address(seat.member.provider, seat.key)
+            address = await self.models.address(str(seat), seat.member.provider, seat.key)
             async with contextlib.aclosing(self.models.stream(seat.member, address, request)) as events:
                 async for event in events:
                     if is_first:

@@ -39,10 +39,15 @@ class Provider(Struct, frozen=True):
 
     @property
     def is_local(self) -> bool:
-        return self.is_loopback if self.local is None else self.local
+        return self._is_loopback if self.local is None else self.local
 
     @property
-    def is_loopback(self) -> bool:
+    def is_direct(self) -> bool:
+        """Whether to pass by any proxy of the environment, which would see what is meant to stay local."""
+        return self.is_local or self._is_loopback
+
+    @property
+    def _is_loopback(self) -> bool:
         try:
             return is_loopback(urlsplit(self.url).hostname or "")
         except ValueError:

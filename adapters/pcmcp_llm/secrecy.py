@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
+import msgspec
+
 from pcmcp.errors import PcmcpError
 from pcmcp.vault.audit.chain import GATEWAY
 from pcmcp.vault.scrub import PLACEHOLDER
@@ -20,7 +22,7 @@ class VaultSecrecy:
     """For a command that has a vault of its own."""
 
     def __init__(self, vault: Vault) -> None:
-        self.pair = Secrecy(self._fill, lambda value: vault.unsealed.scrubber.value(value))
+        self.pair = Secrecy(self._fill, self._scrub)
         self._vault = vault
         self._revision: int | None = None
         self._recorded: set[str] = set()
@@ -31,6 +33,12 @@ class VaultSecrecy:
         if revision != self._revision:
             await self._vault.unseal()
             self._revision, self._recorded = revision, set()
+
+    def _scrub(self, value: Any) -> Any:
+        """As bytes, a clean conversation takes one search instead of one for each of its strings."""
+        data = msgspec.json.encode(value)
+        clean = self._vault.unsealed.scrubber.raw(data)
+        return value if clean is data else msgspec.json.decode(clean)
 
     async def _fill(self, text: str) -> str:
         vault, names = self._vault, set(PLACEHOLDER.findall(text))

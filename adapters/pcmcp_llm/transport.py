@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import httpx2
 import msgspec
 
+from pcmcp.errors import PcmcpError
 from pcmcp.text import duration
 from pcmcp.version import __version__
 from pcmcp_llm.apis import Decoder
@@ -26,12 +27,13 @@ _LONGEST_RETRY_AFTER = 3600.0
 
 
 class Address(NamedTuple):
+    name: str
+    """What a message calls it."""
     url: str
     headers: Mapping[str, str]
     timeout: float
     """For each event."""
     is_direct: bool
-    """Whether to pass by any proxy of the environment, which would see what is meant to stay local."""
 
 
 class Transport:
@@ -67,12 +69,7 @@ class Transport:
 
     def client(self, is_direct: bool) -> httpx2.AsyncClient:
         if is_direct not in self._clients:
-            limits = httpx2.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS)
-            self._clients[is_direct] = httpx2.AsyncClient(
-                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-                limits=limits,
-                transport=httpx2.AsyncHTTPTransport(limits=limits) if is_direct else None,
-            )
+            self._clients[is_direct] = _new_client(is_direct)
         return self._clients[is_direct]
 
     @contextlib.asynccontextmanager
@@ -100,6 +97,21 @@ class Transport:
         except httpx2.HTTPError as error:
             message = f"broke off before the reply was complete ({str(error) or type(error).__name__})"
             raise ModelError(message, code="stream_cut") from None
+
+
+def _new_client(is_direct: bool) -> httpx2.AsyncClient:
+    limits = httpx2.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS)
+    try:
+        return httpx2.AsyncClient(
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            limits=limits,
+            transport=httpx2.AsyncHTTPTransport(limits=limits) if is_direct else None,
+        )
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        raise PcmcpError(
+            f"The environment's proxy or certificates cannot be used ({error}). Check ALL_PROXY, HTTPS_PROXY and "
+            "SSL_CERT_FILE."
+        ) from None
 
 
 def retry_after(headers: Mapping[str, str], now: float) -> float | None:

@@ -90,8 +90,10 @@ async def _stream(request: Request, response: Response, events: AsyncGenerator[E
             async with contextlib.aclosing(events):
                 async for event in events:
                     for chunk in response.chunks(_noted(event)):
-                        has_begun = True
                         mailbox.post(chunk)
+                    if mailbox.has_mail and not has_begun:
+                        has_begun = True
+                        await asyncio.sleep(0)  # the first token leaves before any that came with it are read
                     await mailbox.drained()
         except PcmcpError as error:
             if not has_begun:

@@ -35,7 +35,7 @@ class Upstream:
                 yield event
 
     async def listing(self, headers: Mapping[str, str]) -> Any:
-        listed = await self._models.listing(self._provider, await self._address(headers))
+        listed = await self._models.listing(await self._address(headers))
         if isinstance(listed, list):  # as Together has it
             return {"object": "list", "data": listed}
         if not isinstance(listed, dict):
@@ -46,7 +46,8 @@ class Upstream:
         given = {name: headers[name] for name in _PASSED_ON if name in headers}
         # A PCMCP token also opens the gateway, so no provider is shown one.
         keys = {name: value for name, value in given.items() if not value.rpartition(" ")[2].startswith(_OWN_TOKEN)}
-        return await self._models.address(self._provider, passed_on=keys)
+        address = await self._models.address("The upstream", self._provider)
+        return address._replace(headers=keys)
 
 
 class Routed:

@@ -16,7 +16,8 @@ from pcmcp.vault.vault import Vault
 from pcmcp_llm.chat.agent import Outcome
 from pcmcp_llm.messages import Call, Content, End, Event, Problem, Reasoning
 
-_LINE_LENGTH = 200
+_NOTE_LENGTH = 600
+_RESULT_LENGTH = 160
 _ANSWERS: dict[str, Span] = {"y": "once", "yes": "once", "h": "hour", "hour": "hour", "a": "always", "always": "always"}
 
 
@@ -37,12 +38,15 @@ class Screen:
         self.note(f"> {call.name} {shown(call.arguments, indent=None)}", "cyan")
 
     def ran(self, outcome: Outcome) -> None:
-        self.note(f"  {outcome.text}", "red" if outcome.is_error else None, length=600 if outcome.is_error else None)
+        if outcome.is_error:
+            self.note(f"  {outcome.text}", "red")
+        else:
+            self.note(f"  {clipped(' '.join(outcome.text.split()), _RESULT_LENGTH)}")
 
-    def note(self, text: str, colour: str | None = None, *, length: int | None = None) -> None:
+    def note(self, text: str, colour: str | None = None) -> None:
         self.end_line()
-        line = harmless(clipped(text.replace("\n", " "), length or _LINE_LENGTH))
-        click.secho(line, fg=colour, dim=colour is None, err=True)
+        line = harmless(clipped(text.replace("\n", " "), _NOTE_LENGTH))
+        click.secho(line, fg=colour, dim=None if colour else True, err=True)
 
     def end_line(self) -> None:
         if self._writing:
@@ -56,8 +60,8 @@ class Screen:
                 return
             self.end_line()
             self._writing = type(event)
-        is_reasoning = isinstance(event, Reasoning)
-        click.secho(harmless(text, keep="\n\t"), nl=False, err=is_reasoning, dim=is_reasoning or None)
+        text, is_aside = harmless(text, keep="\n\t"), isinstance(event, Reasoning)
+        click.echo(click.style(text, dim=True) if is_aside else text, nl=False, err=is_aside)
 
 
 async def ask_line(prompt: str, *, whole_paste: bool = False) -> str:

@@ -1,10 +1,15 @@
 """One run of `pcmcp chat`."""
 
+import asyncio
+import signal
+from collections.abc import Coroutine
 from functools import partial
+from typing import Any
 
 import click
 
 from pcmcp.cli.authority import is_at_terminal
+from pcmcp.cli.serve import _log_to_stderr as log_to_stderr
 from pcmcp.errors import PcmcpError
 from pcmcp.runtime import Options, Runtime
 from pcmcp.text import harmless
@@ -28,6 +33,7 @@ async def converse(
 ) -> None:
     """Without a prompt, it asks for one after another."""
     async with Runtime.open(options) as runtime, Router(settings, VaultSecrecy(runtime.vault).pair) as router:
+        log_to_stderr(runtime.roster.scrub_text)
         approver = partial(ask_approval, runtime.vault) if is_at_terminal() else None
         tools = GatewayTools(runtime, Caller(caller), approver)
         agent = Agent(router, route, tools, screen, f"{_SYSTEM}\n\n{await tools.instructions()}".strip(), steps)
@@ -40,15 +46,28 @@ async def converse(
 
 
 async def _take_turns(agent: Agent, screen: Screen) -> None:
-    screen.note("Ctrl-D ends the chat.")
+    screen.note("Ctrl-C stops an answer, and Ctrl-D ends the chat.")
     while True:
         try:
             prompt = await ask_line("You: ", whole_paste=True)
         except click.Abort:
             return click.echo(err=True)
         try:
-            if prompt:
-                await agent.answer(prompt)
+            if prompt and await _was_interrupted(agent.answer(prompt)):
+                screen.note("Stopped.")
         except PcmcpError as error:
             screen.end_line()
             click.secho(harmless(str(error)), fg="red", err=True)
+
+
+async def _was_interrupted(work: Coroutine[Any, Any, None]) -> bool:
+    loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
+    before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    try:
+        await asyncio.wait([task])
+    finally:
+        signal.signal(signal.SIGINT, before)
+        task.cancel()
+    if not task.cancelled():
+        task.result()
+    return task.cancelled()
