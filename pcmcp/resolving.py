@@ -1,4 +1,4 @@
-"""Takes the wrappers off a tool call, so that the gate sees what will run."""
+"""Takes the wrappers off a tool call, and repairs one that would fail, so that the gate sees what will run."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple, get_args
@@ -37,6 +37,14 @@ class Route(NamedTuple):
         return {"name": self.entry.name, "arguments": arguments}
 
 
+class Identified(NamedTuple):
+    route: Route
+    only_reads: bool
+    """Whether a wrapper allows only reads."""
+    not_found: Refusal | None
+    """If the name was repaired: the answer that stands unless the call is a read."""
+
+
 class Resolver:
     def __init__(self, directory: Directory, approvals: Approvals, store: Store, home: Home) -> None:
         self._directory = directory
@@ -46,17 +54,20 @@ class Resolver:
 
     async def resolve(self, call: Call, requester: Requester) -> Route:
         """Sets the call's target and final arguments, which fit the tool's schema."""
-        route, only_reads = await self.identify(call, requester)
-        self._check(route.entry, call)
+        route, only_reads, not_found = await self.identify(call, requester)
+        self._check(route, call)
         if route.child.complete:
             call.arguments = await route.child.complete(route.entry.name, call.arguments, requester)
             call.target = _target(route, call.arguments)
+        if not_found and call.resolved.effect != "read":  # as its arguments can make it
+            call.target, call.repairs = None, ()
+            raise not_found
         if only_reads and (effect := call.resolved.effect) != "read":
             raise Refusal("denied", f"{READ} makes only read calls, and this one is {effect}. Use {INVOKE}.")
         return route
 
-    async def identify(self, call: Call, requester: Requester) -> tuple[Route, bool]:
-        """The tool inside the wrappers, and whether one of them allows only reads. Its arguments are not checked."""
+    async def identify(self, call: Call, requester: Requester) -> Identified:
+        """The tool inside the wrappers. Its arguments are not checked."""
         name, call.arguments = call.params["name"], call.params.get("arguments") or {}
         only_reads = False
         while name in WRAPPERS:
@@ -65,7 +76,12 @@ class Resolver:
             call.requested = name
         if name not in self._directory.catalog(call.caller).tools.routes:
             name = self._claimed(name, call)
-        child, entry = await self._directory.resolve(name, requester)
+        not_found = None
+        try:
+            child, entry = await self._directory.resolve(name, requester)
+        except Refusal as refusal:
+            not_found = refusal
+            child, entry = await self._directory.resolve(self._respelt(name, call, refusal), requester)
         while inner := child.unwrap(entry.name, call.arguments):
             call.requested, call.arguments = inner
             child, entry = await self._directory.resolve(f"{child.origin}:{call.requested}", requester)
@@ -73,7 +89,18 @@ class Resolver:
         if entry.name in _INNER_INVOKERS and entry.drift != "structure":
             route = self._through_inner_gateway(route, call)
         call.target = _target(route, call.arguments)
-        return route, only_reads
+        return Identified(route, only_reads, not_found)
+
+    def _respelt(self, name: str, call: Call, refusal: Refusal) -> str:
+        if refusal.code != "tool_not_found":
+            raise refusal
+        from pcmcp import repairing
+
+        all_listed = not any(child.is_unlisted for child in self._directory.children(call.caller))
+        if not (entry := repairing.meant_tool(name, self._directory.catalog(call.caller), all_listed=all_listed)):
+            raise refusal
+        call.repairs = [f"name: {clipped(name, 100)} read as {entry.id}"]
+        return entry.id
 
     def _claimed(self, name: str, call: Call) -> str:
         """A built-in may take a name that is in no list, such as an opcode, for a call of one of its tools."""
@@ -83,15 +110,22 @@ class Resolver:
                 return f"{child.origin}:{own_name}"
         return name
 
-    def _check(self, entry: Entry, call: Call) -> None:
+    def _check(self, route: Route, call: Call) -> None:
+        entry = route.entry
         if entry.drift == "structure":
             command = self._home.command("trust", entry.origin)
             raise Refusal(
                 "quarantined", f"{entry.id} has changed since it was trusted. Ask the person to review it: {command}"
             )
-        if fault := entry.check(call.arguments):
+        if not (fault := entry.check(call.arguments)):
+            return
+        from pcmcp import repairing
+
+        if not (fitted := repairing.fitted(entry, call.arguments)):
             message = f"The arguments of {entry.id} are invalid: {fault.rstrip('.')}. Correct them to fit `schema`."
             raise Refusal("invalid_arguments", message, schema=entry.definition.get("inputSchema"))
+        call.arguments, call.repairs = fitted[0], [*call.repairs, *fitted[1]]
+        call.target = _target(route, call.arguments)
 
     async def _unwrapped(self, call: Call) -> tuple[str, Json]:
         approval_id = call.arguments.get("approval_id")

@@ -12,7 +12,7 @@ from pcmcp.lenient.dialects import DIALECTS, ID, NAME, Dialect, Envelope, Headed
 from pcmcp.lenient.drafts import TRUNCATED, UNREADABLE, Draft, Drafts, Fault, malformed
 from pcmcp.lenient.extents import Extent, extent
 from pcmcp.lenient.literals import Malformed, keyword_arguments, literal
-from pcmcp.lenient.markers import ALL_MARKERS, CALL_OPENERS, Markers, markers
+from pcmcp.lenient.markers import ANY_MARKER, CALL_OPENERS, markers
 from pcmcp.lenient.schemas import Schema
 from pcmcp.lenient.tape import Reading, Tape
 from pcmcp.lenient.toolbox import Toolbox
@@ -22,12 +22,12 @@ NAME_KEYS = ("name", "tool_name")
 ARGUMENT_KEYS = ("arguments", "parameters")
 OTHER_KEYS = ("type", "id", "tool_call_id", "call_id", "index")
 
-_ANY_MARKER = Markers(ALL_MARKERS)
 _TICKS = re.compile(r"`*")
 _LANGUAGE = re.compile(r"[A-Za-z0-9_]*")
 _SEPARATORS = re.compile(r"[\s;,]*")
 _STRAY_CLOSERS = re.compile(r"[\s};]*")
 _KEY_START = re.compile(r"""[\w"'}<$@]?""")
+_LIST_OF_SCALARS = re.compile(r"""\[[\d"'\]]""")
 _PYTHON_CALL = re.compile(r"\s*([\w.:/-]+)\s*(\(.*)", re.DOTALL)
 _CALL_INDEX = re.compile(r":\d+\Z")
 
@@ -43,8 +43,12 @@ def envelope(scene: Scene, dialect: Dialect, family: Envelope) -> Reading[Drafts
     tape = scene.tape
     fenced = scene.opened and (yield from open_fence(tape))
     listed = (yield from tape.peek()) == "["
-    if (listed != family.listed and _has_twin(dialect)) or not (yield from _opens_object(tape, listed)):
+    if listed != family.listed and _has_twin(dialect):
         return None
+    if not (yield from _opens_object(tape, listed)):
+        is_certain = listed and scene.opened and not dialect.call.opener.isalpha()
+        if not (is_certain and _LIST_OF_SCALARS.match((yield from tape.peek(2)))):
+            return None
     drafts: Drafts = []
     while True:
         found = yield from extent(tape)
@@ -73,8 +77,8 @@ def headed(scene: Scene, dialect: Dialect, family: Headed) -> Reading[Drafts | N
             yield from tape.run(NAME_RUN)
         elif not (yield from tape.take(markers(part))):
             return None
-    if not name and family.head[-1] == NAME:
-        return None
+    if not name and family.fenced and (yield from tape.peek()) == "{":
+        return None  # the fixed word was itself the name, in a twin dialect
     if family.quote and not scene.opened and not (yield from _is_signed(tape, family.quote, dialect.call.closer)):
         return None
     return (yield from arguments(scene, dialect, name, family.quote))
@@ -89,6 +93,7 @@ def arguments(scene: Scene, dialect: Dialect, name: str, quote: str = "") -> Rea
     if not (yield from _opens_object(tape)) and (yield from tape.peek(2)) not in ('"{', '"'):
         if dialect.call.closer or tape.ran_out or not scene.toolbox.names.spelt(name):
             return None
+        yield from extent(tape) if (yield from tape.peek()) in "[\"'" else tape.run(NAME_RUN)
         return [malformed("Its arguments are not an object.")]
     found = yield from extent(tape, quote)
     if found.end == "reply":
@@ -133,7 +138,7 @@ def open_fence(tape: Tape) -> Reading[bool]:
 
 
 def close_fence(tape: Tape) -> Reading[bool]:
-    if not (yield from tape.sees(markers("```"))):
+    if not (yield from tape.sees(markers("`"))):
         return False
     yield from tape.space()
     yield from tape.run(_TICKS)
@@ -154,7 +159,7 @@ def _closed(scene: Scene, dialect: Dialect, drafts: Drafts, last: Extent, fenced
     gap = yield from tape.run(_STRAY_CLOSERS)
     if (yield from tape.take(closers)):
         return drafts
-    if not tape.ran_out and not (yield from tape.sees(_ANY_MARKER)):
+    if not tape.ran_out and not (yield from tape.sees(ANY_MARKER)):
         _, marker = yield from tape.until(markers(closer, *CALL_OPENERS), bounds.LOOKAHEAD)
         if marker == closer or "\n" not in gap:
             drafts = [*drafts[:-1], malformed("There is more text after its arguments.")]
@@ -195,7 +200,7 @@ def _has_twin(dialect: Dialect) -> bool:
 
 def _judged(found: Extent, drafts: Drafts) -> Drafts:
     if found.end == "closed" or (drafts and isinstance(drafts[-1], Fault)):
-        return drafts
+        return drafts or [UNREADABLE]
     return [*drafts[:-1], malformed("A bracket is not closed.")]
 
 

@@ -59,7 +59,7 @@ def marked(
         return None  # an ordinary word
     if ran_out:
         return (yield from _cut_short(scene, dialect, in_sentence))
-    if not in_sentence and (yield from _is_closed(scene, closers(opener))):
+    if not in_sentence and (yield from _is_closed(scene, opener)):
         return Found([UNREADABLE], dialect)
     return None
 
@@ -108,13 +108,13 @@ def _cut_short(scene: Scene, dialect: Dialect, in_sentence: bool) -> Reading[Fou
     return None
 
 
-def _is_closed(scene: Scene, closers: set[str]) -> Reading[bool]:
+def _is_closed(scene: Scene, opener: str) -> Reading[bool]:
     """Whether a closer comes soon, after something that is neither prose nor another call. If so, takes it."""
-    tape, start = scene.tape, scene.tape.at
-    if not closers or _reads_as_prose((yield from tape.peek(2))):
+    tape, start, ends = scene.tape, scene.tape.at, closers(opener)
+    if not ends or (opener.endswith(">") and _reads_as_prose((yield from tape.peek(2)))):
         return False
-    _, marker = yield from tape.until(markers(*closers, *OPENERS.all), bounds.LOOKAHEAD)
-    if marker in closers:
+    _, marker = yield from tape.until(markers(*ends, *OPENERS.all), bounds.LOOKAHEAD)
+    if marker in ends:
         return True
     tape.rewind(start)
     return False
@@ -126,7 +126,9 @@ def _reads_as_prose(text: str) -> bool:
 
 def _is_placeholder(draft: Draft | Fault, scene: Scene) -> bool:
     """As in "write <tool_call>NAME</tool_call>": no arguments, and no tool of that name."""
-    return isinstance(draft, Draft) and draft.arguments == Tags([]) and not scene.toolbox.names.corrected(draft.name)
+    if not isinstance(draft, Draft) or draft.arguments != Tags([]) or scene.toolbox.names.corrected(draft.name):
+        return False
+    return not draft.name.islower() or "name" in draft.name or "_" not in draft.name
 
 
 @cache

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001  (the wide bars are what the models write)
 """The dialects, as data. A new one of a known family is one more entry in `DIALECTS`."""
 
 from dataclasses import dataclass, replace
@@ -7,6 +8,14 @@ from typing import NamedTuple
 class Pair(NamedTuple):
     opener: str = ""
     closer: str = ""
+
+
+def _tag(name: str) -> Pair:
+    return Pair(f"<{name}>", f"</{name}>")
+
+
+UNMARKED = Pair()
+_KEY, _VALUE = _tag("arg_key"), _tag("arg_value")
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,8 @@ class Tagged:
 class Paired:
     """The bare name, then a tag for each key and another for its raw value."""
 
-    key: Pair = Pair("<arg_key>", "</arg_key>")
-    value: Pair = Pair("<arg_value>", "</arg_value>")
+    key: Pair = _KEY
+    value: Pair = _VALUE
     after_name: str = ""
 
 
@@ -85,15 +94,11 @@ _FUNCTIONGEMMA_RESULTS = Pair("<start_function_response>", "<end_function_respon
 class Dialect:
     name: str
     family: Family
-    call: Pair = Pair()
+    call: Pair = UNMARKED
     """Round each call, or round the list where the family has one."""
-    wrapper: Pair = Pair()
+    wrapper: Pair = UNMARKED
     """Round a run of calls. Models often leave it out."""
     result: Pair = _RESPONSE
-
-
-def _tag(name: str) -> Pair:
-    return Pair(f"<{name}>", f"</{name}>")
 
 
 def _open_tag(name: str) -> Pair:
@@ -237,9 +242,12 @@ TURN_ENDS = frozenset(
     {
         *("<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|eom|>", "<|end|>", "<|return|>", "<|endoftext|>"),
         *("<|end_of_text|>", "<｜end▁of▁sentence｜>", "<|END_OF_TURN_TOKEN|>", "<end_of_turn>", "<turn|>"),
-        *("<seed:eos>", "<|observation|>", "<|assistant_end|>", "<|close|>message<|sep|>"),
+        *("<eos>", "<seed:eos>", "<|observation|>", "<|assistant_end|>", "<|close|>message<|sep|>"),
     }
 )
+
+# Also an end of turn, but one that ordinary markup has a use for.
+SEQUENCE_END = "</s>"
 
 # Round visible text, and no part of it.
 FRAMES = frozenset({"<|START_RESPONSE|>", "<|END_RESPONSE|>", *_kimi_tag("response", "<|sep|>")})

@@ -63,7 +63,7 @@ def _leaf(raw: Raw, schema: Schema, key: str) -> Any:
     if not raw.text.strip() and not may_be_text and schema.types & {"array", "object"}:
         return [] if "array" in schema.types else {}
     try:
-        value = _literal(raw.text if may_be_text else _PADDED_INTEGER.sub(r"\1", raw.text))
+        value = _literal(raw.text if may_be_text else _tidied(raw.text, schema))
     except Malformed as error:
         if may_be_text:
             return raw.text
@@ -71,6 +71,10 @@ def _leaf(raw: Raw, schema: Schema, key: str) -> Any:
     if may_be_text and (isinstance(value, str) or not schema.admits(value) or _loses_digits(value, raw.text)):
         return raw.text
     return value
+
+
+def _tidied(text: str, schema: Schema) -> str:
+    return text.lower() if schema.types == {"boolean"} else _PADDED_INTEGER.sub(r"\1", text)
 
 
 def _literal(text: str) -> Any:

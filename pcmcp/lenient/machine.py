@@ -18,11 +18,11 @@ from functools import lru_cache
 from pcmcp.lenient import bounds, calls, harmony, mentions, unmarked
 from pcmcp.lenient.bracketed import Scene
 from pcmcp.lenient.calls import Found
-from pcmcp.lenient.dialects import CALL_CLOSERS, FRAMES, GEMMA_RESULTS, REASONING, RESULTS
+from pcmcp.lenient.dialects import CALL_CLOSERS, FRAMES, GEMMA_RESULTS, REASONING, RESULTS, TURN_ENDS, Dialect
 from pcmcp.lenient.drafts import TRUNCATED
 from pcmcp.lenient.events import Content, Event, InventedResult, Reasoning
 from pcmcp.lenient.extents import extent
-from pcmcp.lenient.markers import ALL_MARKERS, LEFTOVERS, Markers, markers
+from pcmcp.lenient.markers import ALL_MARKERS, ANY_MARKER, Markers, markers
 from pcmcp.lenient.outbox import Outbox
 from pcmcp.lenient.tape import Reading, Tape
 from pcmcp.lenient.toolbox import Toolbox
@@ -37,16 +37,15 @@ class State(Enum):
     END = auto()
 
 
-_TAGS = frozenset(marker for marker in ALL_MARKERS if not marker.isalpha())
+_TAGS = ANY_MARKER.all
 _WORD_OPENERS = {f"{marker}[": marker for marker in ALL_MARKERS - _TAGS}
 _UNMARKED_STARTS = ("\n{", "\n[", '{"name"', '[{"name"')
 _PLAIN_SPAN = r"`[^`<\[\]\n]++`(?=[^`])"
-_ANY_TAG = Markers(_TAGS)
 _IN_SPAN = Markers([*_TAGS, "`", "\n"])
 _ANY_REASONING_CLOSER = frozenset(REASONING.values())
 _RUNS = {character: re.compile(f"{character}*") for character in "`~"}
 _FENCE_INFO = re.compile(r"[^`<\n]*")
-_LANGUAGE = re.compile(r"[\w+#.-]+\s*")
+_LANGUAGE = re.compile(r"[a-z][\w+#-]*|[A-Z]{2,}")
 
 
 @lru_cache(maxsize=16)
@@ -68,11 +67,10 @@ class Machine:
         self._reasoning_closers: frozenset[str] = frozenset()
         self._draft_start: int | None = None  # of a call that began in reasoning
         self._sure = 0  # how many of the events came before that call
-        self._wrapper = ""
         self._mentioned: set[str] = set()  # closers whose openers were only text
         self._quote = ""  # what opened the span or fence
         self._result_closers = markers()
-        self._after_call = False
+        self._just_read: Dialect | None = None  # the last call's, until text follows it
         self._gap = ""  # white space between calls, which is shown only if text follows
         if in_reasoning:
             self._reason(_ANY_REASONING_CLOSER)
@@ -118,14 +116,15 @@ class Machine:
         space = yield from tape.space()
         self._gap = (self._gap + space)[: bounds.LOOKAHEAD]
         start, tape.ran_out = tape.at, False
-        if marker := (yield from tape.take(_ANY_TAG)):
+        if marker := (yield from tape.take(ANY_MARKER)):
             if marker in CALL_CLOSERS:
                 self._gap = self._gap.removesuffix(space)
             return (yield from self._on_marker(marker))
-        if tape.ran_out and not (rest := (yield from tape.peek(_ANY_TAG.longest))):
+        if tape.ran_out and not (rest := (yield from tape.peek(ANY_MARKER.longest))):
             return State.END
-        if tape.ran_out and self._after_call:  # cut inside a marker
-            if not any(leftover.startswith(rest) for leftover in LEFTOVERS):
+        if tape.ran_out and self._just_read:  # cut inside a marker
+            expected = (self._just_read.call.closer, self._just_read.wrapper.closer, *TURN_ENDS)
+            if rest in calls.OPENERS.prefixes and not any(marker.startswith(rest) for marker in expected):
                 self._out.events.append(self._scene.toolbox.admit(TRUNCATED, "", rest))
             return State.END
         if (yield from tape.take(markers("to=functions."))):
@@ -175,10 +174,10 @@ class Machine:
                 return (yield from self._on_marker(marker))
             at_line_start = self._out.at_line_start
             self._say(marker + (yield from tape.run(_RUNS[marker[0]])))
-            following = yield from tape.peek()
-            if at_line_start and following.isalpha():
+            info = yield from self._fence_info()
+            if at_line_start and info and _LANGUAGE.fullmatch(info):
                 depth += 1
-            elif at_line_start or following in "\r\n":
+            elif at_line_start or info == "":
                 depth -= 1
             if not depth:
                 return State.TEXT
@@ -211,7 +210,7 @@ class Machine:
             return (yield from self._on_opener(marker))
         if marker in RESULTS:
             return (yield from self._on_result(marker))
-        if not self._after_call and (yield from self._is_mentioned(marker)):
+        if not self._just_read and (yield from self._is_mentioned(marker)):
             self._mentioned.update([REASONING[marker]] if marker in REASONING else [])
             return self._say(marker)
         if marker in REASONING:
@@ -222,11 +221,13 @@ class Machine:
             self._end_unopened_reasoning(marker)
         elif marker in FRAMES:
             self._reason(frozenset())
+        self._out.end_text()
         return State.BETWEEN
 
     def _on_opener(self, opener: str) -> Reading[State]:
         start, in_sentence = self._tape.at - len(opener), self._out.in_sentence
-        found = yield from calls.marked(self._scene, opener, in_sentence=in_sentence, wrapper=self._wrapper)
+        wrapper = self._just_read.wrapper.opener if self._just_read else ""
+        found = yield from calls.marked(self._scene, opener, in_sentence=in_sentence, wrapper=wrapper)
         if found:
             return self._emit(found, start)
         self._mentioned.update(calls.closers(opener))
@@ -249,11 +250,11 @@ class Machine:
         return State.BETWEEN
 
     def _on_result(self, opener: str) -> Reading[State]:
-        closer = RESULTS[opener]
-        if (yield from mentions.opens_result(self._tape, closer, self._out.in_sentence, self._after_call)):
+        closer, in_sentence = RESULTS[opener], self._out.in_sentence and not self._out.after_colon
+        if (yield from mentions.opens_result(self._tape, closer, in_sentence, bool(self._just_read))):
             self._result_closers = markers(closer)
             return State.RESULT
-        if opener == GEMMA_RESULTS.opener and self._after_call:
+        if opener == GEMMA_RESULTS.opener and self._just_read:
             return State.BETWEEN  # it only ends the turn
         self._mentioned.add(closer)
         return self._say(opener)
@@ -262,14 +263,18 @@ class Machine:
         tape, at_line_start = self._tape, self._out.at_line_start
         self._quote = marker + (yield from tape.run(_RUNS[marker[0]]))
         self._say(self._quote)
-        if len(self._quote) >= 3:
-            start = tape.at
-            info = yield from tape.run(_FENCE_INFO)
-            ends_line = (yield from tape.peek()) == "\n"
-            tape.rewind(start)
-            if ends_line and (at_line_start or _LANGUAGE.fullmatch(info)):
-                return State.FENCE
+        info = (yield from self._fence_info()) if len(self._quote) >= 3 else None
+        if info is not None and (at_line_start or _LANGUAGE.fullmatch(info)):
+            return State.FENCE
         return State.SPAN if marker == "`" else State.TEXT
+
+    def _fence_info(self) -> Reading[str | None]:
+        """The rest of the line, if a fence's first line could end so. Takes nothing."""
+        start = self._tape.at
+        info = yield from self._tape.run(_FENCE_INFO)
+        ends_line = (yield from self._tape.peek()) == "\n"
+        self._tape.rewind(start)
+        return info.strip() if ends_line else None
 
     def _on_unmarked(self, *, whole: bool, at_least: int = 0) -> Reading[State]:
         """`at_least` is how much to pass over if there is no call, so as not to stop at the same place again."""
@@ -307,7 +312,7 @@ class Machine:
     def _say(self, text: str) -> State:
         if text:
             self._out.text(self._gap + text)
-            self._gap, self._wrapper, self._after_call = "", "", False
+            self._gap, self._just_read = "", None
         return State.TEXT
 
     def _emit(self, found: Found, start: int) -> State:
@@ -316,7 +321,7 @@ class Machine:
             self._draft_start, self._sure = start, len(self._out.events)
         self._reason(frozenset())
         self._out.calls(found, self._tape.since(start))
-        self._wrapper, self._after_call = found.dialect.wrapper.opener, True
+        self._just_read = found.dialect
         self._mentioned.clear()
         return State.BETWEEN
 

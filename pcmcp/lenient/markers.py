@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby
 
-from pcmcp.lenient.dialects import CALL_CLOSERS, DIALECTS, FRAMES, REASONING, RESULTS, TURN_ENDS
+from pcmcp.lenient.dialects import CALL_CLOSERS, DIALECTS, FRAMES, REASONING, RESULTS, SEQUENCE_END, TURN_ENDS
 
 CALL_OPENERS = frozenset(pair.opener for dialect in DIALECTS for pair in (dialect.call, dialect.wrapper)) - {""}
-LEFTOVERS = CALL_CLOSERS | TURN_ENDS | FRAMES | {*RESULTS.values(), *REASONING.values()}
+LEFTOVERS = CALL_CLOSERS | TURN_ENDS | FRAMES | {*RESULTS.values(), *REASONING.values(), SEQUENCE_END}
 ALL_MARKERS = CALL_OPENERS | LEFTOVERS | {*RESULTS, *REASONING, "<|start|>"}
 
 
@@ -17,32 +17,50 @@ class Markers:
 
     def __init__(self, markers: Iterable[str], passing: str = "") -> None:
         self.all = frozenset(markers) - {""}
-        self.prefixes = frozenset(marker[:length] for marker in self.all for length in range(1, len(marker)))
         self.longest = max(map(len, self.all), default=0)
-        self.here = re.compile(any_of(self.all)).match
-        self._starts = re.compile(any_of({marker[0] for marker in self.all})).search
+        self._passing = passing
         # A scan that stopped at every `f` would be slow, so a marker that is a word is found by its last character.
         words = [marker for marker in self.all if marker[0].isalpha() and not marker[-1].isalpha()]
-        self._words = {marker[-1]: marker for marker in words} if len(words) == 1 else {}
-        branches = [f"{re.escape(last)}(?<={re.escape(word)})(?P<word>)" for last, word in self._words.items()]
-        branches += [f"{passing}(?P<passing>)"] if passing else []
-        branches += _branches(sorted(self.all - {*self._words.values()})) or ["(?!)"]
-        self._search = re.compile("|".join(branches)).search
+        self._word = words[0] if len(words) == 1 else ""
+
+    # Most sets are never used, so these wait until one is.
+
+    @cached_property
+    def prefixes(self) -> frozenset[str]:
+        return frozenset(marker[:length] for marker in self.all for length in range(1, len(marker)))
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(any_of(self.all))
+
+    @cached_property
+    def _starts(self) -> re.Pattern[str]:
+        return re.compile(any_of({marker[0] for marker in self.all}))
+
+    @cached_property
+    def _scan(self) -> re.Pattern[str]:
+        branches = [f"{re.escape(self._word[-1])}(?<={re.escape(self._word)})(?P<word>)"] if self._word else []
+        branches += [f"{self._passing}(?P<passing>)"] if self._passing else []
+        return re.compile("|".join([*branches, *_branches(sorted(self.all - {self._word}))]) or "(?!)")
 
     def find(self, text: str, start: int, *, final: bool) -> tuple[int, str]:
         """Where the first marker is, and which. If none is certain yet: where one could be beginning, and ''."""
-        while (found := self._search(text, start)) and (kind := found.lastgroup):
-            if kind == "word" and found.end() - len(word := self._words[found[0]]) >= start:
-                return found.end() - len(word), word
+        while (found := self._scan.search(text, start)) and (kind := found.lastgroup):
+            if kind == "word" and found.end() - len(self._word) >= start:
+                return found.end() - len(self._word), self._word
             start = found.end()
         at = found.start() if found else len(text)
         if not final:
             start = max(start, len(text) - self.longest)
-            while (begun := self._starts(text, start, at + 1)) is not None:
+            while (begun := self._starts.search(text, start, at + 1)) is not None:
                 if text[begun.start() :] in self.prefixes:
                     return begun.start(), ""
                 start = begun.end()
         return at, found[0] if found else ""
+
+
+ANY_MARKER = Markers(marker for marker in ALL_MARKERS if not marker.isalpha())
+"""All but those that are ordinary words."""
 
 
 @lru_cache(maxsize=1024)

@@ -3,20 +3,22 @@
 import re
 
 from pcmcp.lenient import bounds
-from pcmcp.lenient.dialects import REASONING, TURN_ENDS
+from pcmcp.lenient.dialects import FRAMES, REASONING, SEQUENCE_END, TURN_ENDS
 from pcmcp.lenient.markers import markers
 from pcmcp.lenient.tape import Reading, Tape
 
 _PUNCTUATION = frozenset(".,;:!?)'\"*`/…”’")
-_NO_RESULT = markers(*TURN_ENDS, "<eos>")
+_NO_RESULT = markers(*TURN_ENDS)
 _JOINING_WORDS = re.compile(r"\s*(?:and|or|to|until|\.\.\.|…)\s*|.*\b(?:and|with|by|the)\s+")
 
 
 def is_in_prose(tape: Tape, marker: str, in_sentence: bool) -> Reading[bool]:
     """For a marker that needs no body: one of reasoning, a closer, or the end of a turn."""
-    if not in_sentence and (marker in REASONING or marker in REASONING.values() or "RESPONSE" in marker.upper()):
+    if not in_sentence and (marker in REASONING or marker in REASONING.values() or marker in FRAMES):
         return False
     following = yield from tape.peek()
+    if marker == SEQUENCE_END:
+        return bool(following)
     if following == " ":
         word_start = (yield from tape.peek(2))[1:]
         return word_start.islower() or (in_sentence and word_start in ("(", "-", "—", "<"))
@@ -36,9 +38,9 @@ def opens_result(tape: Tape, closer: str, in_sentence: bool, after_call: bool) -
         opens = not in_sentence or not (yield from tape.sees(markers(closer)))
     elif "\n" in gap:
         opens = not in_sentence or (yield from tape.until(markers(closer), bounds.LOOKAHEAD))[1] == closer
-    elif not gap and (first not in _PUNCTUATION or (first == '"' and not in_sentence)):
-        opens = True
-    elif first in _PUNCTUATION and not gap:
+    elif not gap:
+        opens = first not in _PUNCTUATION or (first == '"' and not in_sentence)
+    elif in_sentence and first.islower():
         opens = False
     else:
         body, stop = yield from tape.until(markers(closer, "\n"), bounds.NAME_CHARACTERS)

@@ -9,7 +9,7 @@ from pcmcp.lenient import bounds
 
 PARAPHRASE_SCORE = 0.7
 _SUGGESTION_SCORE = 0.5
-_SHORTEST_WITH_SLIP = 5  # one letter of a shorter name is too much of it: `get` is not `set`
+_SHORTEST_WITH_SLIP = 4  # one letter of a shorter name is too much of it: `get` is not `set`
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
 
 

@@ -12,7 +12,7 @@ from pcmcp.lenient.toolbox import Toolbox
 _TAIL = 64
 _WINDOW = 64 * 1024  # of visible text, searched for shapes at a time
 _OVERLAP = 1024
-_IN_SENTENCE = re.compile(r"""(?:[\w,;:`*][ \t]+|["'(*“‘/]|[ \t]["'(*“‘]+)\Z""")
+_IN_SENTENCE = re.compile(r"""(?:[\w,;:`*>\]][ \t]+|[>\]]/|\s["'(*“‘]+)\Z""")
 _LINE_START = re.compile(r"\n[ \t>]*(?:[-*] |\d+\. )?\Z")
 
 
@@ -31,6 +31,10 @@ class Outbox:
     @property
     def in_sentence(self) -> bool:
         return bool(_IN_SENTENCE.search(self._tail))
+
+    @property
+    def after_colon(self) -> bool:
+        return self._tail.rstrip().endswith(":")
 
     @property
     def at_line_start(self) -> bool:
@@ -62,7 +66,7 @@ class Outbox:
     def calls(self, found: Found, source: str) -> None:
         self.end_text()
         self.events += [self._toolbox.admit(draft, found.dialect.name, source) for draft in found.drafts]
-        if UNREADABLE in found.drafts and (shape := self._shapes.find(source[:_WINDOW])):
+        if found.drafts == [UNREADABLE] and (shape := self._shapes.find(source[:_WINDOW])):
             self.events.append(shape)
 
     def _inspect(self, visible: str) -> None:

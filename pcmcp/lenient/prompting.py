@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from pcmcp.lenient.dialects import BY_NAME, HERMES
@@ -11,8 +12,7 @@ from pcmcp.lenient.rendering import render_call
 from pcmcp.lenient.toolbox import read_tools
 
 # Beyond the markers that are read here: whatever else has the form of a chat template's special token.
-_SPECIAL_TOKEN = r"<[|｜]|<\w+\|>|</?(?:start|end)_\w+>|</?seed:|</s>|\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS)\]"
-_MARKER_START = re.compile(rf"(?=[<\[\]])(?={any_of(ALL_MARKERS)}|{_SPECIAL_TOKEN}).|functools(?=\[)", re.IGNORECASE)
+_SPECIAL_TOKEN = r"<[|｜]|<\w+\|>|</?(?:start|end)_\w+>|</?seed:|\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS)\]"
 
 
 def hint(tools: Iterable[Any], dialect: str = "hermes") -> str:
@@ -33,7 +33,7 @@ def describe_tools(tools: Iterable[Any]) -> str:
         {"name": tool.name, "description": tool.description, "parameters": tool.schema} for tool in read_tools(tools)
     )
     lines = [json.dumps(definition, ensure_ascii=False) for definition in definitions]
-    escaped = (_MARKER_START.sub(lambda found: f"\\u{ord(found[0][0]):04x}{found[0][1:]}", line) for line in lines)
+    escaped = (_marker_start().sub(lambda found: f"\\u{ord(found[0][0]):04x}{found[0][1:]}", line) for line in lines)
     return "\n".join(["Available tools, each with the JSON Schema of its arguments:", *escaped]) if lines else ""
 
 
@@ -45,4 +45,9 @@ def render_result(name: str, text: str, dialect: str = "hermes") -> str:
 
 def defused(text: str) -> str:
     """With a backslash inside each marker, so that no tokenizer or parser takes it for one."""
-    return _MARKER_START.sub(r"\g<0>\\", text)
+    return _marker_start().sub(r"\g<0>\\", text)
+
+
+@cache
+def _marker_start() -> re.Pattern[str]:
+    return re.compile(rf"(?=[<\[\]])(?={any_of(ALL_MARKERS)}|{_SPECIAL_TOKEN}).|functools(?=\[)", re.IGNORECASE)

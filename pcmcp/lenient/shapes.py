@@ -45,7 +45,7 @@ _WORD = re.compile(r"[\w-]")
 _DEFINED = re.compile(r"(?:\b(?:def|function|fn|func)\s+|\s=\s+(?:await\s+)?)\Z")
 _LITERALS = re.compile(rf"""{_KEYWORDS}|\(\s*+\w++\s*+:\s*+["'\d]|["']?\s*+[:,>\]|]*+\s*+{_OBJECT}""")
 _POSITIONAL = re.compile(r"""\(\s*+["')]""")
-_STANDS_ALONE = re.compile(r"(?:[>\]]|(?<!`)\[|^[ \t]*[^\w\s`*-]+\w*:?)\s*\Z", re.MULTILINE)
+_STANDS_ALONE = re.compile(r"(?:[>\]]|\[|^[ \t]*[^\w\s`*-]+\w*:?)\s*\Z", re.MULTILINE)
 _SENTENCE = re.compile(r"[^\W\d]{2,}[`*,]* +[`*(]*[a-z]+[`*,]* +[`*]*[a-z]|[a-z][.!?]\s|\n\s*\n|^[`*]* +[a-z]+s ")
 _EMPTY_ARGUMENTS = re.compile(r"(?:arg|param|input)\w*\W{1,6}\{\s*\}", re.IGNORECASE)
 
@@ -73,9 +73,11 @@ class Shapes:
             before, after = text[max(0, start - 40) : start], text[end : end + _REACH]
             if _DEFINED.search(before) or _DEFINITION.search(after):
                 continue
-            if _LITERALS.match(after) or (_POSITIONAL.match(after) and _STANDS_ALONE.search(before)):
-                yield start
-            elif (argument := self._argument(name, after)) and not _SENTENCE.search(after[: argument.start() + 1]):
+            if (
+                _LITERALS.match(after)
+                or (_POSITIONAL.match(after) and _STANDS_ALONE.search(before))
+                or ((argument := self._argument(name, after)) and not _SENTENCE.search(after[: argument.start() + 1]))
+            ):
                 yield start
 
     def _argument(self, name: str, text: str) -> re.Match[str] | None:
@@ -83,9 +85,7 @@ class Shapes:
         if not (properties := Schema(self._toolbox.schemas[name]).properties):
             return _EMPTY_ARGUMENTS.search(text)
         key = any_of(key for key in properties if len(key) <= 64)
-        bound = (
-            rf"""["']?\s*=>?\s*[^\s=.…]|["']?\s*>[^,`]|["']\s*:|\s*:\s*(?:["'\d\[{{<]|\S+[ \t]*$|\S+ \S*[^\w\s,.])"""
-        )
+        bound = r"""["']?\s*=>?\s*[^\s=.…]|["']?\s*>[^,`]|["']\s*:|\s*:\s*(?:["'\d\[{<]|\S+[ \t]*$|\S+ \S*[^\w\s,.])"""
         yaml = rf"^[ \t]+{key}:[ \t]+\S"
         return re.search(rf"(?<![\w-]){key}(?:{bound})|--{key}[ =]\S|{yaml}|:{key}\s+\"", text, re.MULTILINE)
 
@@ -110,9 +110,9 @@ def _name_and_arguments(text: str) -> Iterator[int]:
     at = text.find("{")
     while at >= 0:
         window = text[at : at + 2 * _REACH]
-        if (arguments := _ARGUMENTS_KEY.search(window)) and not _DEFINITION.search(window, arguments.start()):
-            if callee := _CALLEE_KEY.search(window):
-                yield at + min(callee.start(), arguments.start())
+        arguments = _ARGUMENTS_KEY.search(window)
+        if arguments and not _DEFINITION.search(window, arguments.start()) and (callee := _CALLEE_KEY.search(window)):
+            yield at + min(callee.start(), arguments.start())
         at = text.find("{", at + _REACH)
 
 

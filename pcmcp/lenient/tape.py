@@ -14,7 +14,7 @@ from pcmcp.lenient.markers import Markers
 T = TypeVar("T")
 Reading = Generator[None, None, T]
 
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"[\s\ufeff]*")
 
 
 class Tape:
@@ -87,7 +87,7 @@ class Tape:
             if not undecided or self.ended:
                 break
             yield
-        if found := markers.here(ahead):
+        if found := markers.pattern.match(ahead):
             self._index += found.end()
             return found[0]
         self.ran_out |= undecided

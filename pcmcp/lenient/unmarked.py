@@ -19,13 +19,12 @@ from pcmcp.lenient.dialects import (
     Paired,
 )
 from pcmcp.lenient.drafts import TRUNCATED, Draft
-from pcmcp.lenient.markers import ALL_MARKERS, Markers, markers
+from pcmcp.lenient.markers import ANY_MARKER, Markers, markers
 from pcmcp.lenient.tape import Reading
 from pcmcp.lenient.toolbox import Toolbox
 
 HEAD_WORDS = ("call:", "functions.")
 
-_ANY_MARKER = Markers(ALL_MARKERS)
 _CLOSERS = Markers(CALL_CLOSERS)
 _FIRST_KEYS = {*NAME_KEYS, *ARGUMENT_KEYS, *OTHER_KEYS, "function"}
 _APERTUS = replace(BY_NAME["apertus"], call=Pair())
@@ -77,8 +76,8 @@ def literal_calls(scene: Scene, *, whole: bool) -> Reading[Found | Text | None]:
             return Text(fenced=True)
     if found is None:
         return None
-    if closer := (yield from tape.sees(_CLOSERS)):
-        return Found(found.drafts, _closed_by(closer, found.dialect))
+    if dialect := _closed_by((yield from tape.sees(_CLOSERS)), found.dialect):
+        return Found(found.drafts, dialect)
     if whole and (yield from _is_over(scene)) and _is_meant(found, tape.since(start), scene.toolbox):
         return found
     return Text(fenced=False)
@@ -121,7 +120,7 @@ def _is_over(scene: Scene) -> Reading[bool]:
     tape, start = scene.tape, scene.tape.at
     tape.ran_out = False
     yield from tape.run(_TRAILING)
-    over = bool((yield from tape.take(_ANY_MARKER))) or tape.ran_out
+    over = bool((yield from tape.take(ANY_MARKER))) or tape.ran_out
     tape.rewind(start)
     return over
 
@@ -150,6 +149,7 @@ def _is_meant(found: Found, text: str, toolbox: Toolbox) -> bool:
     return known or argued or begun
 
 
-def _closed_by(closer: str, dialect: Dialect) -> Dialect:
+def _closed_by(closer: str, dialect: Dialect) -> Dialect | None:
+    """The dialect of the same family that ends so."""
     kin = (other for other in DIALECTS if other.call.closer == closer and type(other.family) is type(dialect.family))
-    return next(kin, dialect)
+    return next(kin, None) if closer else None
