@@ -8,12 +8,11 @@ from urllib.parse import urlsplit
 
 import click
 
-from pcmcp.cli.command import NAME, Command, Parsed, caller_option, config_option, workspace_option
+from pcmcp.cli.command import NAME, Command, Parsed, caller_option, config_option, open_home, workspace_option
 from pcmcp.cli.terminal import has_terminal
 from pcmcp.config.model import CatalogMode
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError
-from pcmcp.home import Home
 from pcmcp_llm.presets import ToolMode
 from pcmcp_llm.routes import TIMEOUT_SECONDS, Member, Provider, Route, Settings
 from pcmcp_llm.settings import load_settings
@@ -110,7 +109,7 @@ async def chat(
 
 
 def _settings(config: Path | None, model: str | None = None) -> Settings:
-    path = (config or Home.open().config).expanduser().absolute()
+    path = (config or open_home().config).expanduser().absolute()
     if config and not path.exists():
         raise PcmcpError(f"There is no config at {path}. Check --config.")
     return load_settings(path, os.environ, model=model)

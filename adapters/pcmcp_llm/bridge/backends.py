@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Mapping
 from typing import Any, Protocol
 
 from pcmcp.text import clipped
+from pcmcp.vault.tokens import PREFIX
 from pcmcp_llm.bridge.requests import Order
 from pcmcp_llm.messages import Event, ModelError
 from pcmcp_llm.models import Models
@@ -13,7 +14,6 @@ from pcmcp_llm.routes import DEFAULT, Member, Provider
 from pcmcp_llm.transport import Address
 
 _PASSED_ON = ("authorization", "api-key", "x-api-key", "openai-organization", "openai-project")
-_OWN_TOKEN = "pcmcp_"
 
 
 class Backend(Protocol):
@@ -45,7 +45,7 @@ class Upstream:
     async def _address(self, headers: Mapping[str, str]) -> Address:
         given = {name: headers[name] for name in _PASSED_ON if name in headers}
         # A PCMCP token also opens the gateway, so no provider is shown one.
-        keys = {name: value for name, value in given.items() if not value.rpartition(" ")[2].startswith(_OWN_TOKEN)}
+        keys = {name: value for name, value in given.items() if not value.rpartition(" ")[2].startswith(PREFIX)}
         address = await self._models.address("The upstream", self._provider)
         return address._replace(headers=keys)
 

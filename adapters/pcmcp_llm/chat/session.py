@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from pcmcp.cli.authority import is_at_terminal
-from pcmcp.cli.serve import _log_to_stderr as log_to_stderr
 from pcmcp.errors import PcmcpError
 from pcmcp.runtime import Options, Runtime
+from pcmcp.serving.logs import log_to_stderr
 from pcmcp.text import harmless
 from pcmcp.wire.requester import Caller
 from pcmcp_llm.chat.agent import Agent
