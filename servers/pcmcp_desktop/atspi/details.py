@@ -76,7 +76,7 @@ def _name_dropdown(node: Node, inside: list[Node], toolkit: str) -> None:
     if toolkit in ("gtk", "qt"):  # they name it after what it holds
         node.value, node.label = node.label, ""
     elif face := next((each for each in inside if each.role in roles.BUTTONS), None):
-        node.value = face.label.removeprefix("(None)").strip()  # GTK 4 keeps its placeholder beside the value
+        node.value = face.label.removeprefix("(None)").strip()  # GTK 4's placeholder, if that has ever been shown
         face.role, face.label = "group", ""
     elif shown := next((each for each in inside if each.role == "listitem"), None):  # a list of one, as its face
         node.value = shown.label

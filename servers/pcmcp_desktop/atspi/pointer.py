@@ -16,10 +16,12 @@ async def click_on(ask: Asker, screen: X11, windows: list[Window], node: Node, c
     window = ask.window
     await screen.activate(window)
     views = [each for each in node.ancestors() if each.role in roles.COLLECTIONS | {"scrollarea"}]
+    popover = await _popover_of(ask, node)
+    views = [view for view in views if not popover or popover in view.ancestors()]
     last, still = None, 0
     for _ in range(_MOST_SCROLLS):
-        area, *view_areas = await _areas(ask, screen, [node, *views])
-        if area.width <= 0 or area.height <= 0 or still > 25:
+        area, *view_areas = await _areas(ask, screen, [node, *views], popover)
+        if still > 25:
             break
         x, y = area.centre
         # A view's own headers and scroll bars are inside it, so its edges will do only if it scrolls no further.
@@ -27,7 +29,9 @@ async def click_on(ask: Asker, screen: X11, windows: list[Window], node: Node, c
         hiding = next((view for view in clear if not view.holds(x, y)), None)
         spot = hiding.centre if hiding else (x, y)
         top = next((each.window for each in reversed(await screen.layers(windows)) if each.area.holds(*spot)), None)
-        is_reachable = top and (top.key == window.key or (top.pid == window.pid and not top.title))
+        is_reachable = (
+            min(area[2:]) > 0 and top and (top.key == window.key or (top.pid == window.pid and not top.title))
+        )
         if is_reachable and hiding:
             await _scroll(screen, hiding, x, y)
         elif is_reachable and area == last:  # it has stopped moving
@@ -52,16 +56,27 @@ def _inner(view: Rect) -> Rect:
     return Rect(view.x + side, view.y + top, view.width - 2 * side, view.height - 2 * top)
 
 
-async def _areas(ask: Asker, screen: X11, nodes: list[Node]) -> list[Rect]:
+async def _popover_of(ask: Asker, node: Node) -> Node | None:
+    line = list(node.ancestors()) if ask.app.toolkit == "gtk4" else []
+    names = await ask.all(*(each.handle.address.get("Accessible.Name") for each in line))
+    return next((each for each, name in zip(line, names, strict=True) if name == "GtkPopoverContent"), None)
+
+
+async def _areas(ask: Asker, screen: X11, nodes: list[Node], popover: Node | None) -> list[Rect]:
     """In the screen's pixels."""
     is_relative = ask.app.toolkit == "gtk4"  # it knows nothing of the screen, and Qt gets these ones wrong
     kind = protocol.WINDOW_COORDINATES if is_relative else protocol.SCREEN_COORDINATES
-    sources = [ask.window.handle.address, *(node.handle.address for node in nodes)]
+    sources = [ask.window.handle.address, (popover or nodes[0]).handle.address]
+    sources += (node.handle.address for node in nodes)
     replies = await ask.all(*(address.call("Component.GetExtents", "u", kind) for address in sources))
-    frame, *areas = (Rect(*reply) if reply else Rect(0, 0, 0, 0) for reply in replies)
+    frame, floating, *areas = (Rect(*reply) if reply else Rect(0, 0, 0, 0) for reply in replies)
     true = screen.area(ask.window)
     scale = max(round(4 * true.width / max(frame.width, 1)) / 4, 1)  # on a dense screen they are in larger units
     left, top = (true.x, true.y) if is_relative else (0, 0)
+    if popover:  # GTK 4 misplaces it by about a row, so the X server must say where it is
+        if not (popups := screen.popups(ask.window)):
+            return [Rect(0, 0, 0, 0)] * len(nodes)
+        left, top = (at - int(claimed * scale) for at, claimed in zip(popups[-1].centre, floating.centre, strict=True))
     return [
         Rect(left + int(x * scale), top + int(y * scale), int(width * scale), int(height * scale))
         for x, y, width, height in areas

@@ -12,7 +12,7 @@ from pcmcp_desktop.atspi import protocol
 from pcmcp_desktop.atspi.apps import PATIENCE
 from pcmcp_desktop.atspi.bus import SILENCE, Bus, Call
 from pcmcp_desktop.atspi.protocol import Address, App, Is, addresses, count_of, states_of, text_of
-from pcmcp_desktop.model import Node, Scope, State, Window, has_gone, not_responding
+from pcmcp_desktop.model import Node, Rect, Scope, State, Window, has_gone, not_responding
 
 # An application works through whatever it was sent, even after we have stopped waiting.
 _NODES_AT_ONCE = 150
@@ -137,19 +137,30 @@ class Walk:
         for node, name in zip(named, names, strict=True):
             node.handle.name = text_of(name)
             node.label = self._label(node.handle.name)
-        pages = [node for node in holders if node.handle.name in _STACK_PAGES]
         # One with no name has it in a child.
         unnamed = [node for node in named if node.role in _NAMED_LEAVES and self._is_wrapper(node)]
         broods += await self._ask.all(*map(_children, unnamed))
         children = dict(zip(holders + unnamed, map(addresses, broods), strict=True))
-        sizes = await self._ask.each([list(map(_extents, children[page])) for page in pages])
-        for page, extents in zip(pages, sizes, strict=True):
-            if not any(each and each[2] > 0 for each in extents):  # GTK 4 calls the pages behind VISIBLE too
-                children[page] = []
+        pages = {node: found[0] for node, found in children.items() if node.handle.name in _STACK_PAGES and found}
+        for page in await self._behind(pages):
+            del children[page]
         for node, found in children.items():
             self._adopt(node, found)
         for node in collections:
             await self._rows(node)
+
+    async def _behind(self, pages: dict[Node, Address]) -> list[Node]:
+        """GTK 4 calls every page of a stack VISIBLE, but only the content of the front one can be pointed at."""
+        relative = protocol.WINDOW_COORDINATES
+        extents = await self._ask.all(*(each.call("Component.GetExtents", "u", relative) for each in pages.values()))
+        hits = await self._ask.all(
+            *(
+                content.call("Component.GetAccessibleAtPoint", "iiu", *Rect(*area or (0, 0, 0, 0)).centre, relative)
+                for content, area in zip(pages.values(), extents, strict=True)
+            )
+        )
+        front = [page for page, hit in zip(pages, hits, strict=True) if hit and addresses([hit])]
+        return [page for page in pages if page not in front and any(page.parent is each.parent for each in front)]
 
     def _adopt(self, node: Node, children: list[Address]) -> None:
         if node.role == "menuitem" and children and self._toolkit != "gtk4":
@@ -222,10 +233,6 @@ class Walk:
 def _children(node: Node) -> Call:
     address: Address = node.handle.address
     return address.call("Accessible.GetChildren")
-
-
-def _extents(address: Address) -> Call:
-    return address.call("Component.GetExtents", "u", protocol.WINDOW_COORDINATES)
 
 
 def _is_collection(node: Node) -> bool:

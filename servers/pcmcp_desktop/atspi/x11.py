@@ -82,6 +82,16 @@ class X11:
             left, right, top, bottom = self._property(found.id, "_GTK_FRAME_EXTENTS") or (0, 0, 0, 0)
             return Rect(corner.x + left, corner.y + top, size.width - left - right, size.height - top - bottom)
 
+    def popups(self, window: Window) -> list[Rect]:
+        """Its application's open menus, from the back to the front."""
+        found, tooltip = [], self._display.get_atom("_NET_WM_WINDOW_TYPE_TOOLTIP")
+        for id, area, is_popup in self._stack():
+            with contextlib.suppress(DesktopError), self._talking():
+                is_own = is_popup and self._pid(id) == window.pid
+                if is_own and tooltip not in (self._property(id, "_NET_WM_WINDOW_TYPE") or ()):
+                    found.append(area)
+        return found
+
     def is_modal(self, window: Window) -> bool:
         with self._talking():
             states = self._property(self._id(window), "_NET_WM_STATE") or ()
@@ -102,11 +112,11 @@ class X11:
 
     async def dismiss_popup(self, window: Window) -> bool:
         """Whether it had a menu open. With none, Escape would cancel a dialog."""
-        if not (count := self._popups(window)):
+        if not (count := len(self.popups(window))):
             return False
         await self.press(["escape"])
         async for _ in attempts(1):
-            if self._popups(window) < count:
+            if len(self.popups(window)) < count:
                 break
         return True
 
@@ -120,14 +130,9 @@ class X11:
             with contextlib.suppress(DesktopError), self._talking():
                 owners[self._outermost(self._id(window))] = window
         layers: list[Layer] = []
-        with self._talking():
-            stack = self._root.query_tree().children
-        for each in stack:
-            with contextlib.suppress(DesktopError), self._talking():
-                looks, size = each.get_attributes(), each.get_geometry()
-                if looks.map_state == X.IsViewable and looks.win_class == X.InputOutput:
-                    owner = owners.get(each.id) or (self._opener(each.id, layers) if looks.override_redirect else None)
-                    layers.append(Layer(Rect(size.x, size.y, size.width, size.height), owner))
+        for id, area, is_popup in self._stack():
+            with self._talking():
+                layers.append(Layer(area, owners.get(id) or (self._opener(id, layers) if is_popup else None)))
         return layers
 
     async def capture(self) -> Image:
@@ -171,23 +176,24 @@ class X11:
                 mode = X.GrabModeAsync
                 refused = self._root.grab_pointer(True, 0, mode, mode, X.NONE, X.NONE, X.CurrentTime)
                 self._display.ungrab_pointer(X.CurrentTime)
-            if not refused or self._popups(window):
+            if not refused or self.popups(window):
                 return
         raise DesktopError(
             "behind_dialog", "Another program's menu, or a lock screen, has the input. Ask the person to close it."
         )
 
-    def _popups(self, window: Window) -> int:
-        count = 0
+    def _stack(self) -> list[tuple[int, Rect, bool]]:
+        """What is on the screen, from the back to the front, and whether the window manager ignores it."""
         with self._talking():
-            stack = self._root.query_tree().children
-        for each in stack:
+            everything = self._root.query_tree().children
+        shown = []
+        for each in everything:
             with contextlib.suppress(DesktopError), self._talking():
                 looks = each.get_attributes()
-                if looks.map_state == X.IsViewable and looks.override_redirect and self._pid(each.id) == window.pid:
-                    kinds = self._property(each.id, "_NET_WM_WINDOW_TYPE") or ()
-                    count += self._display.get_atom("_NET_WM_WINDOW_TYPE_TOOLTIP") not in kinds
-        return count
+                if looks.map_state == X.IsViewable and looks.win_class == X.InputOutput:
+                    size = each.get_geometry()
+                    shown.append((each.id, Rect(size.x, size.y, size.width, size.height), looks.override_redirect))
+        return shown
 
     def _id(self, window: Window) -> int:
         if isinstance(window.handle, int):

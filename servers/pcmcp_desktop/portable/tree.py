@@ -24,6 +24,8 @@ _LEAVES = roles.FIELDS | {"label", "image", "slider", "progress", "terminal"}
 def read(element: xa11y.Element, origin: Node | None, scope: Scope) -> Node:
     root = _node(element, origin.parent if origin else None, origin.position if origin else 0)
     if origin:
+        if root.role == "dropdown":
+            root.value = root.value or root.label
         root.label, root.key = origin.label or root.label, origin.key
     else:
         root.role = "window"

@@ -1,11 +1,12 @@
 """A GTK 3 window with one of each awkward control. It prints what really happens to them."""
 
+import subprocess
 import sys
 
 import gi
 
 gi.require_version("Gtk", "3.0")
-from gi.repository import GLib, Gtk  # noqa: E402
+from gi.repository import Atk, GLib, Gtk  # noqa: E402
 
 
 def say(*words):
@@ -75,6 +76,11 @@ def form():
     locked.set_sensitive(False)
     hidden.set_no_show_all(True)
     twins = [Gtk.Frame(label=name, child=button("Edit", said=f"Edit {name}")) for name in ("Billing", "Shipping")]
+    once, cross = button("Once", lambda: once.hide()), button("✕")
+    cross.get_accessible().set_description("Delete row")
+    below = Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
+    below.add(Gtk.Box(height_request=500))
+    below.add(button("Far"))
     canvas = Gtk.DrawingArea(height_request=60, can_focus=True)
     canvas.get_accessible().set_name("Sketch")
     canvas.add_events(256)  # button presses
@@ -89,7 +95,8 @@ def form():
         row(button("Greet", lambda: status.set_label("Hello")), button("Ask", ask), locked, hidden),
         row(button("_Delete…"), button("Dеlete draft"), button("Archive"), button("Vanish", lambda: window.destroy())),
         row(button("Later", lambda: GLib.timeout_add(400, status.set_label, "Finished")), *twins),
-        status,
+        row(once, cross, status),
+        Gtk.ScrolledWindow(child=below),
         canvas,
     ]
 
@@ -108,9 +115,26 @@ def table():
     return [button("Ping"), Gtk.ScrolledWindow(child=view, height_request=300, width_request=400)]
 
 
-title, *kind = sys.argv[1:]
+def red():
+    paint, style = Gtk.Box(height_request=100, width_request=300), Gtk.CssProvider()
+    style.load_from_data(b"* { background: #f00 }")
+    paint.get_style_context().add_provider(style, Gtk.STYLE_PROVIDER_PRIORITY_USER)
+    return [button("Go private", lambda: window.set_title("Private")), paint]
+
+
+def terminal():
+    pane = Gtk.DrawingArea(height_request=100)
+    pane.get_accessible().set_role(Atk.Role.TERMINAL)
+    return [button("Greet"), pane]
+
+
+def host(*command):
+    return [button("Run", lambda: subprocess.Popen(command))]
+
+
+title, kind, *words = sys.argv[1:] if sys.argv[2:] else (sys.argv[1], "form")
 window, page = Gtk.Window(title=title), Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
-for widget in table() if kind else form():
+for widget in {each.__name__: each for each in (form, table, red, terminal, host)}[kind](*words):
     page.add(widget)
 window.add(page)
 window.connect("destroy", Gtk.main_quit)
