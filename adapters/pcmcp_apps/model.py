@@ -17,6 +17,7 @@ HOLE = re.compile(r"\{(\w+)\}")
 SCREEN_ACTIONS = ("screen", "key", "expect")
 """What every app with a screen can do. No element takes one of these names."""
 
+_ARGUMENT_AS_HOLE = re.compile(r"\{(?:value|near|nth|label)\}")
 _NAME_LENGTH = 32
 _ROLE_OF: Mapping[Kind, str] = {"route": "page"}
 
@@ -128,7 +129,9 @@ def unused(name: str, taken: Container[str]) -> str:
 def named(elements: Iterable[Element]) -> tuple[Element, ...]:
     """The elements of a screen-based app, each once and with a name of its own. Buttons and fields choose first."""
     merged: dict[object, Element] = {}
-    for element in elements:
+    key: object
+    for found in elements:
+        element = structs.replace(found, label=_ARGUMENT_AS_HOLE.sub("{text}", found.label))
         key = element.kind, element.label, tuple(element.marks.items()), element.choices
         first = merged.setdefault(key, element)
         screens = dict.fromkeys(first.screens + element.screens) if first.screens and element.screens else ()

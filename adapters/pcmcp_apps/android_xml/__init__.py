@@ -15,7 +15,9 @@ JAVA_NAME = re.compile(r"[A-Za-z]\w*(?:\.[A-Za-z]\w*)+", re.ASCII)
 
 
 def detect(sources: Sources) -> float:
-    if not any("schemas.android.com" in sources.text(path) for kind in ("layout", "menu") for path in files_of(sources, kind)):
+    if not any(
+        "schemas.android.com" in sources.text(path) for kind in ("layout", "menu") for path in files_of(sources, kind)
+    ):
         return 0.0
     return 0.9 if _manifests(sources) else 0.7
 

@@ -12,8 +12,15 @@ from pcmcp_apps.sources import Sources
 LINE = "line"
 
 _PLATFORM_STRINGS = {
-    **{"ok": "OK", "yes": "OK", "cancel": "Cancel", "no": "Cancel", "search_go": "Search"},
-    **{"copy": "Copy", "cut": "Cut", "paste": "Paste", "selectAll": "Select all"},
+    "ok": "OK",
+    "yes": "OK",
+    "cancel": "Cancel",
+    "no": "Cancel",
+    "search_go": "Search",
+    "copy": "Copy",
+    "cut": "Cut",
+    "paste": "Paste",
+    "selectAll": "Select all",
 }
 _PIECE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)|\"", re.DOTALL)
 _PLACEHOLDER = re.compile(r"%(?:(\d)\$)?[,.\d]*[sdf]")

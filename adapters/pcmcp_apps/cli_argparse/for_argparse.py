@@ -107,7 +107,11 @@ class Argparse:
         prefixes = text_of(parser.draft.settings.get("prefix_chars", "-"))
         flags = names if names[0][0] in prefixes else []
         if settings.get("action") != "help":
-            parameter = self._parameter(name_from(names), flags, self._by_action(flags, settings))
+            dest = settings.get("dest")
+            is_cryptic = all(len(flag) == 2 for flag in flags) and is_name(dest)
+            parameter = self._parameter(
+                name_from([str(dest)] if is_cryptic else names), flags, self._by_action(flags, settings)
+            )
             kept = [each for each in parser.draft.parameters if not set(each.flags) & set(flags)]
             parser.draft.parameters = [*kept, parameter]
         known = {"option_strings": flags, "dest": settings.get("dest") or name_from(names)}
@@ -137,8 +141,12 @@ class Argparse:
             negations = tuple(f"--no-{flag[2:]}" for flag in flags if flag.startswith("--"))
             return structs.replace(common, type="boolean", least=0, most=0, negations=negations)
         if action in _SWITCHES or action == "count" or count == 0 or is_outside(action, *_SWITCH_CLASSES):
-            return structs.replace(common, type="integer" if action == "count" else "boolean", least=0, most=0, default=None)
-        if action is UNKNOWN or not (type(count) is int or (isinstance(count, str | Outside | None) and count in _COUNTS)):
+            return structs.replace(
+                common, type="integer" if action == "count" else "boolean", least=0, most=0, default=None
+            )
+        if action is UNKNOWN or not (
+            type(count) is int or (isinstance(count, str | Outside | None) and count in _COUNTS)
+        ):
             self._notebook.cannot_resolve(f"how many values {name} takes")
             count = None
         least, most = (count, count) if type(count) is int else _COUNTS[count]

@@ -57,7 +57,9 @@ class Click:
         if not flags:
             self._notebook.cannot_resolve("the name of an option")
             return None
-        common = self._valued(name_from(flags), settings)
+        own_names = [each for each in declared if is_name(each) and each.isidentifier()]
+        is_cryptic = own_names and all(len(flag) == 2 for flag in flags)
+        common = self._valued(name_from(own_names if is_cryptic else flags), settings)
         common = structs.replace(common, flags=tuple(flags), repeats=settings.get("multiple") is True)
         is_flag = settings.get("is_flag")
         if settings.get("count") is True:
@@ -113,7 +115,7 @@ class Click:
         def attach(args: list[Any], _: Keywords) -> Any:
             self._notebook.touch()
             holder = args[0].draft if isinstance(args[0], Instance) else args[0]
-            if parameter:
+            if parameter and holder:
                 holder.parameters.insert(0 if holder is args[0] else len(holder.parameters), parameter)
             return args[0]
 

@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 from pcmcp_apps.cli_argparse.tracer import Tracer
 from pcmcp_apps.cli_argparse.values import GAP, Draft, Outside, is_literal, items_of, unwrapped
@@ -62,7 +62,7 @@ class Notebook:
         return self._sources.place(*self.tracer.calls[-1]) if self.tracer.calls else self._sources.path.name
 
 
-def is_name(value: Any) -> bool:
+def is_name(value: Any) -> TypeGuard[str]:
     return isinstance(value, str) and bool(value) and GAP not in value and value.isprintable()
 
 

@@ -41,7 +41,8 @@ _TRIES = 3
 
 _ALIASES = {
     **dict.fromkeys(("rich_click", "asyncclick", "cloup", "click_extra"), "click"),
-    **{"configargparse": "argparse", "typing_extensions": "typing"},
+    "configargparse": "argparse",
+    "typing_extensions": "typing",
 }
 _INNER_MODULES = ("click.core.", "click.decorators.", "click.types.", "typer.main.", "typer.params.")
 

@@ -45,7 +45,7 @@ async def perform(surface: Surface, act: Act) -> str:
     if act.element is None:
         screen = await _own_screen(surface)
         if _PRESSES_FOCUS.search(act.args["key"]):
-            check_is_no_worse(screen.on_enter, [act.args.get("label", "")], act.destructive_labels)
+            check_is_no_worse(screen.on_enter, act.args.get("label", ""), act.destructive_labels)
         await surface.key(act.args["key"])
     elif act.element.kind == "route":
         await surface.go(act.element, act.args)
@@ -71,11 +71,10 @@ async def _use(surface: Surface, element: Element, act: Act) -> None:
     control, value = await _patiently(find, PATIENCE_SECONDS), act.args.get("value")
     if element.kind == "field":
         return await surface.fill(control, str(value))
-    judged = [element.label_with(act.args) or element.title, act.args.get("label", "")]
     if element.kind == "select":
         return await surface.choose(control, str(value))
     if element.kind != "checkbox" or control.value is not (value is not False):
-        check_is_no_worse(control.names, judged, act.destructive_labels)
+        check_is_no_worse(control.names, act.args.get("label", ""), act.destructive_labels)
         await surface.press(control)
     return None
 

@@ -16,16 +16,20 @@ from pcmcp_apps.driving.orders import AndroidAct, Outcome
 from pcmcp_apps.driving.processes import run_to_end
 from pcmcp_apps.model import AppError, Element, squeezed
 
-VARIABLES = ("ADB", "ANDROID_HOME", "ANDROID_SDK_ROOT", "ANDROID_SERIAL", "ANDROID_ADB_SERVER_PORT", "ADB_VENDOR_KEYS")
-
 _ADB_SECONDS = 25
 _DUMP_FILE = "/data/local/tmp/pcmcp-screen.xml"
 _OVERFLOW = "More options"
 _KEYS = {
     **{name: name.upper() for name in ("enter", "tab", "back", "escape", "space", "menu", "search")},
     **{way: f"DPAD_{way.upper()}" for way in ("up", "down", "left", "right", "center")},
-    **{"backspace": "DEL", "delete": "FORWARD_DEL", "pageup": "PAGE_UP", "pagedown": "PAGE_DOWN"},
-    **{"home": "MOVE_HOME", "end": "MOVE_END", "return": "ENTER", "esc": "ESCAPE"},
+    "backspace": "DEL",
+    "delete": "FORWARD_DEL",
+    "pageup": "PAGE_UP",
+    "pagedown": "PAGE_DOWN",
+    "home": "MOVE_HOME",
+    "end": "MOVE_END",
+    "return": "ENTER",
+    "esc": "ESCAPE",
 }
 
 

@@ -66,11 +66,11 @@ def locate(element: Element, args: Mapping[str, Any], controls: Sequence[Control
     return control
 
 
-def check_is_no_worse(shown: Sequence[str], judged: Sequence[str], destructive_labels: Sequence[str]) -> None:
+def check_is_no_worse(shown: Sequence[str], judged: str, destructive_labels: Sequence[str]) -> None:
     """The gate judged a label from the source. What is about to be pressed must not say that it does more."""
     tests: tuple[Callable[[str], object], ...] = (lambda text: destructive_label(text, destructive_labels), commitment)
     for test in tests:
-        if (worse := next(filter(test, shown), None)) and not any(map(test, judged)):
+        if (worse := next(filter(test, shown), None)) and not test(judged):
             raise AppError(
                 f'That would press "{worse[:80]}", which this call was not checked for, so nothing was pressed. '
                 "Click it by that label, or give that text as `label`."
@@ -84,7 +84,9 @@ def has_words(text: str, words: str) -> bool:
 
 def _matches(element: Element, label: str, controls: Sequence[Control], *, trusts_ids: bool) -> list[Control]:
     is_pressed = element.kind in ("button", "link")
-    kinds = ("button", "link", "checkbox") if is_pressed else (element.kind, "button" if element.kind != "field" else "")
+    kinds = (
+        ("button", "link", "checkbox") if is_pressed else (element.kind, "button" if element.kind != "field" else "")
+    )
     fitting = [control for control in controls if control.kind in kinds]
     marked = [control for control in controls if _has_marks(control, element.marks)]
     named = [control for control in fitting if label and squeezed(label) in map(squeezed, control.names)]

@@ -3,12 +3,14 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from pcmcp_net.messages import Reach
 
 from pcmcp_apps.model import Command, Element
 
 Action = Literal["use", "screen", "key", "expect"]
 
 MAX_WAIT_SECONDS = 60
+ADB_VARIABLES = ("ADB", "ANDROID_HOME", "ANDROID_SDK_ROOT", "ANDROID_SERIAL", "ANDROID_ADB_SERVER_PORT")
 
 
 class Outcome(Struct, frozen=True):
@@ -38,8 +40,7 @@ class WebAct(Struct, frozen=True):
     url: str
     session: str
     """Acts with the same one share a tab."""
-    other_origins: tuple[str, ...] = ()
-    """Private ones that the app may reach, beside its own."""
+    reach: Reach
     holds_secret: bool = False
 
 

@@ -33,7 +33,10 @@ _KEYS = {
     **{name.lower(): name for name in ("PageUp", "PageDown", "Insert", "Shift", "Alt", "Control", "Meta")},
     **{spelt.lower(): f"Arrow{way}" for way in ("Up", "Down", "Left", "Right") for spelt in (way, f"Arrow{way}")},
     **{f"f{number}": f"F{number}" for number in range(1, 13)},
-    **{"return": "Enter", "esc": "Escape", "ctrl": "Control", "cmd": "Meta"},
+    "return": "Enter",
+    "esc": "Escape",
+    "ctrl": "Control",
+    "cmd": "Meta",
 }
 
 
@@ -93,7 +96,9 @@ class Page:
         at = next((at for at, each in enumerate(control.choices) if squeezed(each) == squeezed(choice)), None)
         if at is None:
             raise AppError(f'"{choice}" is not among its choices: {", ".join(control.choices[:50])}.')
-        await (await self._node(control)).select_option(index=control.choices.index(choice) if choice in control.choices else at)
+        await (await self._node(control)).select_option(
+            index=control.choices.index(choice) if choice in control.choices else at
+        )
         return await self.tab.settle()
 
     async def key(self, key: str) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 
 from pcmcp_net.chromium import Chromium, browser_errors
-from pcmcp_net.messages import Reach, WebError
+from pcmcp_net.messages import WebError
 from pcmcp_net.origins import origin_of
 
 from pcmcp.tasks import Tasks
@@ -53,13 +53,12 @@ class Web:
             if page:
                 await page.tab.aclose()
             page = self._pages[order.session] = Page(await self._chromium.open_tab(), order.url)
-            reach = Reach(frozenset(map(origin_of, (order.url, *order.other_origins))))
-            await page.tab.authorize(reach, None, ())
         return page
 
     async def _perform(self, page: Page, order: WebAct) -> str:
         with browser_errors("use the page"):
             async with asyncio.timeout(ACT_SECONDS + order.act.args.get("timeout", 0)):
+                await page.tab.authorize(order.reach, None, await page.tab.cookies())
                 if order.holds_secret:
                     await page.look()
                     page.tab.confine(origin_of(order.url), [str(order.act.args.get("value", ""))])

@@ -1,7 +1,7 @@
 """React apps, in JSX or TSX: their routes, buttons, links and fields."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _IMPORTS_REACT = re.compile(r"""(?:from\s*|require\()["'](?:react|react-dom|preact|next)(?:/[\w/]+)?["']""")
-_HAS_MARKUP = re.compile(r"</\w*[\w.]*>|/>")
+_MAY_RENDER = re.compile(r"<[A-Za-z/>]|create\w*Router")
 _STARTS_THE_APP = re.compile(r"\b(?:createRoot|hydrateRoot|ReactDOM\.render|render)\(")
 _NEXT_PAGE = re.compile(r"(?:src/)?(?:app/(?:(.*)/)?page|pages/(?!api/|_)(.*?)(?:/?\bindex)?)\.[jt]sx?")
 
@@ -27,49 +27,61 @@ def detect(sources: Sources) -> float:
     if not any(path.suffix in (".jsx", ".tsx") or _IMPORTS_REACT.search(sources.text(path)) for path in scripts):
         return 0.0
     package = sources.text(sources.folder / "package.json")
-    return 0.4 if '"react-native"' in package and '"react-dom"' not in package else 0.95 if '"react"' in package else 0.6
+    return (
+        0.4 if '"react-native"' in package and '"react-dom"' not in package else 0.95 if '"react"' in package else 0.6
+    )
 
 
 def scan(sources: Sources) -> Scan:
-    """From where the app starts, so that each component is seen with its props. Then whatever that did not reach."""
-    files = Files(sources)
-    renderer = Renderer(files)
-    pages = Pages(renderer)
-    scripts = [path for path in files.scripts if _HAS_MARKUP.search(sources.text(path))]
-    used = {name for path in scripts for name in re.findall(r"<([A-Z]\w*)", sources.text(path))}
-    is_next = '"next"' in sources.text(sources.folder / "package.json")
-
-    def start(path: Path) -> None:
-        scope = renderer.bindings.module(path)
-        if is_next and (route := _next_route(sources.place(path))):
-            page = renderer.bindings.exported(path, "default")
-            pages.read(isinstance(page, Closure) and renderer.call(page, []), route, sources.place(path, 1))
-        for statement in parts(files.tree(path)) if _STARTS_THE_APP.search(sources.text(path)) else ():
-            if statement.type in ("expression_statement", "if_statement"):
-                pages.read([renderer.value(node, scope) for node in outermost(statement, MARKUP)])
-
-    def read_rest(path: Path, *, only_unused: bool) -> None:
-        scope = renderer.bindings.module(path)
-        for node in _components(files.tree(path)):
-            if (path, node.start_byte) not in renderer.expanded and not (only_unused and _name_of(node) in used):
-                pages.read(renderer.call(Closure(node, scope), [Hole()]))
-
-    def read_routes(path: Path) -> None:
-        scope = renderer.bindings.module(path)
-        for name in [name for name in scope.names if re.search("(?i)route[rs]$", name)]:
-            if not any(element.kind == "route" for element in pages.elements):
-                pages.read(renderer.bindings.lookup(name, scope))
-
-    passes = (start, read_routes, lambda path: read_rest(path, only_unused=True), lambda path: read_rest(path, only_unused=False))
-    for read in passes:
-        for path in scripts:
+    survey = _Survey(sources)
+    for read in (survey.from_start, survey.from_routes, survey.unused_components, survey.other_components):
+        for path in survey.scripts:
             try:
                 read(path)
             except RecursionError:
                 sources.warn(path, "part of it is nested too deeply, and was skipped")
             except Exhausted:
                 raise AppError(f"{sources.path} is too large to scan. Give the folder of one part of it.") from None
-    return Scan("web_react", named(pages.elements), tuple(dict.fromkeys(pages.unresolved)))
+    return Scan("web_react", named(survey.pages.elements), tuple(dict.fromkeys(survey.pages.unresolved)))
+
+
+class _Survey:
+    """From where the app starts, so that each component is seen with its props. Then whatever that did not reach."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources, self._files = sources, Files(sources)
+        self._renderer = Renderer(self._files)
+        self._bindings = self._renderer.bindings
+        self.pages = Pages(self._renderer)
+        texts = {path: sources.text(path) for path in self._files.scripts}
+        self.scripts = [path for path, source in texts.items() if _MAY_RENDER.search(source)]
+        self._used = {name for source in texts.values() for name in re.findall(r"<([A-Z]\w*)", source)}
+        self._is_next = '"next"' in sources.text(sources.folder / "package.json")
+
+    def from_start(self, path: Path) -> None:
+        scope = self._bindings.module(path)
+        if self._is_next and (route := _next_route(self._sources.place(path))):
+            page = self._bindings.exported(path, "default")
+            rendered = isinstance(page, Closure) and self._renderer.call(page, [])
+            self.pages.read(rendered, route, self._sources.place(path, 1))
+        for statement in parts(self._files.tree(path)) if _STARTS_THE_APP.search(self._sources.text(path)) else ():
+            if statement.type in ("expression_statement", "if_statement"):
+                self.pages.read([self._renderer.value(node, scope) for node in outermost(statement, MARKUP)])
+
+    def from_routes(self, path: Path) -> None:
+        scope = self._bindings.module(path)
+        for name in [name for name in scope.names if re.search("(?i)route[rs]$", name)]:
+            if not any(element.kind == "route" for element in self.pages.elements):
+                self.pages.read(self._bindings.lookup(name, scope))
+
+    def unused_components(self, path: Path) -> None:
+        self.other_components(path, self._used)
+
+    def other_components(self, path: Path, but: Container[str] = ()) -> None:
+        scope = self._bindings.module(path)
+        for node in _components(self._files.tree(path)):
+            if (path, node.start_byte) not in self._renderer.expanded and _name_of(node) not in but:
+                self.pages.read(self._renderer.call(Closure(node, scope), [Hole()]))
 
 
 def _components(root: "Node") -> "Iterator[Node]":

@@ -26,7 +26,14 @@ _BY_NAME: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("link", re.compile(r"^a$|(?:Link|Anchor)$")),
     ("button", re.compile(r"^(?:button|summary|Fab|Tab|Radio)$|(?:Button|Btn|Trigger|(?:Menu|Dropdown)\w*\.?Item)$")),
 )
-_MARKS = {"data-testid": "testid", "id": "id", "name": "name", "placeholder": "placeholder", "href": "href", "to": "href"}
+_MARKS = {
+    "data-testid": "testid",
+    "id": "id",
+    "name": "name",
+    "placeholder": "placeholder",
+    "href": "href",
+    "to": "href",
+}
 
 
 def kind_of(tag: Tag) -> Kind | None:

@@ -231,8 +231,8 @@ class Renderer:
             if attribute.type == "jsx_expression":
                 props |= _spread(self.value(attribute, scope))
             else:
-                name, *given = parts(attribute)
-                props[text(name)] = self.value(given[0], scope) if given else True
+                prop, *given = parts(attribute)
+                props[text(prop)] = self.value(given[0], scope) if given else True
         if children := self._children(node, scope):
             props["children"] = children[0] if len(children) == 1 else children
         name = text(part(opening, "name"))
@@ -257,7 +257,9 @@ class Renderer:
             return self.call(kind, [props])
         name = kind if isinstance(kind, str) else kind.name if isinstance(kind, Hole) and kind.is_imported else written
         if name in ("FormattedMessage", "Trans"):
-            return self._translated(props.get("id") or props.get("i18nKey"), props.get("defaultMessage")) or props.get("children")
+            return self._translated(props.get("id") or props.get("i18nKey"), props.get("defaultMessage")) or props.get(
+                "children"
+            )
         props = dict(props)
         for prop, value in props.items():
             if isinstance(value, Closure) and prop in ("children", "render", "renderInput", "component", "Component"):
@@ -274,7 +276,9 @@ def _argument(args: list[Any], at: int) -> Any:
 
 def _spread(value: Any) -> dict[str, Any]:
     """`...` marks an object that may have further members."""
-    return {name: each for name, each in value.items() if name != "<source>"} if isinstance(value, dict) else {"...": True}
+    return (
+        {name: each for name, each in value.items() if name != "<source>"} if isinstance(value, dict) else {"...": True}
+    )
 
 
 def _is_constant(value: Any) -> bool:
