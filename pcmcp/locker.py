@@ -78,6 +78,9 @@ class Locker:
         """A `pcmcp` command line that reaches this vault."""
         return self._vault.home.command(*words)
 
+    def scrub(self, value: Any) -> Any:
+        return self._vault.unsealed.scrubber.value(value)
+
     def holds_secret(self, value: Any) -> bool:
         return self._vault.unsealed.scrubber.find(value) is not None
 

@@ -12,7 +12,7 @@ from typing import Any, TextIO, get_args
 import click
 
 from pcmcp.cli.command import NAME, Group, Parsed, json_option, open_vault
-from pcmcp.cli.output import print_json, print_list, print_table
+from pcmcp.cli.output import print_json, print_list, print_table, progress
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError, RefusalCode
 from pcmcp.store import Db
@@ -104,7 +104,8 @@ async def verify(as_json: bool) -> None:
     """Check that no record has been edited, deleted, reordered or cut off."""
     async with open_vault() as vault:
         anchored = vault.anchor.read()
-        verdict = await vault.store.read(lambda db: verifying.verify(db, vault.chain, anchored))
+        with progress("Checking the chain"):
+            verdict = await vault.store.read(lambda db: verifying.verify(db, vault.chain, anchored))
     if as_json:
         print_json({"ok": not verdict.faults, **vars(verdict)})
     if verdict.faults:

@@ -85,7 +85,7 @@ async def stop() -> None:
         async with open_vault() as vault:
             await consent.record_stop(vault)
     except PcmcpError as error:
-        click.echo(f"The stop holds, but is not in the audit trail. {error}", err=True)
+        click.echo(f"The stop holds for this home, but it is not in the store. {error}", err=True)
 
 
 @click.command(cls=Command)

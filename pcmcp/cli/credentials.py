@@ -1,18 +1,22 @@
 """`pcmcp secret`, `password` and `token`."""
 
+from typing import Any, get_args
+
 import click
 
 from pcmcp.cli.authority import Operator, is_at_terminal, password_option
-from pcmcp.cli.command import CALLER, NAME, NAME_AND_GLOB, TOOL_GLOB, Group, json_option, open_vault
+from pcmcp.cli.command import CALLER, NAME, NAME_AND_GLOB, TOOL_GLOB, Group, Parsed, json_option, open_vault
 from pcmcp.cli.output import print_list
 from pcmcp.cli.terminal import has_terminal
+from pcmcp.config.model import CallerTerms, Effect
+from pcmcp.config.units import parse_duration, parse_rate
 from pcmcp.errors import PcmcpError
 from pcmcp.operations import secrets
 from pcmcp.vault.audit.chain import OPERATOR
 from pcmcp.vault.audit.reading import has_calls
 from pcmcp.vault.password import has_password, set_password
 from pcmcp.vault.scrub import placeholder
-from pcmcp.vault.tokens import create_token, list_tokens, revoke_token
+from pcmcp.vault.tokens import create_token, in_words, list_tokens, revoke_token
 
 
 @click.group(cls=Group)
@@ -114,21 +118,28 @@ def token() -> None:
 
 @token.command()
 @click.argument("name", type=CALLER)
+@click.option("--server", "servers", type=NAME, multiple=True, help="One that it reaches. Default: all.")
+@click.option("--effect", type=click.Choice(get_args(Effect)), default="destructive", help="The strongest allowed.")
+@click.option("--rate", type=Parsed("rate", parse_rate), help="Such as 100/m, over all gateways.")
+@click.option("--ttl", type=Parsed("time", parse_duration), help="Such as 30d. Default: until revoked.")
 @password_option
-async def create(name: str, password_stdin: bool) -> None:
+async def create(name: str, servers: tuple[str, ...], password_stdin: bool, **limits: Any) -> None:
     """Print a new token. It is shown only now."""
+    terms = CallerTerms(servers or None, **limits)
     async with open_vault() as vault:
-        await Operator(vault, password_stdin).confirm(f"Let whoever holds this token call as {name}?")
-        click.echo(await vault.store.write(lambda db: create_token(db, vault.chain, name)))
+        question = f"Let whoever holds this token call as {name}, {in_words(terms)}?"
+        await Operator(vault, password_stdin).confirm(question)
+        click.echo(await vault.store.write(lambda db: create_token(db, vault.chain, name, terms)))
 
 
 @token.command("list")
 @json_option
 async def list_all_tokens(as_json: bool) -> None:
-    """List the tokens' names."""
+    """List the tokens, and what each may reach."""
     async with open_vault() as vault:
         rows = await vault.store.read(list_tokens)
-    print_list(rows, ("name", "created"), as_json=as_json, if_empty="No tokens. Make one with: pcmcp token create NAME")
+    columns = ("name", "state", "servers", "effect", "rate", "created", "expires")
+    print_list(rows, columns, as_json=as_json, if_empty="No tokens. Make one with: pcmcp token create NAME")
 
 
 @token.command()

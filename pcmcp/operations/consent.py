@@ -3,8 +3,9 @@
 from pcmcp.errors import PcmcpError
 from pcmcp.gate import taint
 from pcmcp.gate.approvals import Approvals, Span
-from pcmcp.gate.kill_switch import KillSwitch
+from pcmcp.gate.kill_switch import KillSwitch, set_shared
 from pcmcp.home import Home
+from pcmcp.store import Db
 from pcmcp.vault.audit.chain import OPERATOR
 from pcmcp.vault.vault import Vault
 
@@ -32,14 +33,26 @@ def stop(home: Home) -> None:
 
 
 async def record_stop(vault: Vault) -> None:
-    await vault.store.write(lambda db: vault.chain.append(db, "kill_switch", OPERATOR, action="stopped"))
+    """On a shared store, this is what stops the other replicas."""
+    await vault.store.write(lambda db: _switch(db, vault, on=True))
+    if vault.store.is_shared:  # so that a resume on any machine is enough
+        _remove_file(vault.home)
 
 
 async def resume(vault: Vault) -> None:
-    await vault.store.write(lambda db: vault.chain.append(db, "kill_switch", OPERATOR, action="resumed"))
-    try:
-        vault.home.stop.unlink(missing_ok=True)
-    except OSError as error:
-        raise PcmcpError(f"Cannot remove {vault.home.stop}: {error.strerror}. Remove it yourself.") from error
+    await vault.store.write(lambda db: _switch(db, vault, on=False))
+    _remove_file(vault.home)
     if cause := KillSwitch(vault.home).cause:
         raise PcmcpError(f"The kill switch is still on: {cause}")
+
+
+def _switch(db: Db, vault: Vault, *, on: bool) -> None:
+    set_shared(db, on=on and db.is_shared)
+    vault.chain.append(db, "kill_switch", OPERATOR, action="stopped" if on else "resumed")
+
+
+def _remove_file(home: Home) -> None:
+    try:
+        home.stop.unlink(missing_ok=True)
+    except OSError as error:
+        raise PcmcpError(f"Cannot remove {home.stop}: {error.strerror}. Remove it yourself.") from error

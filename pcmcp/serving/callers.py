@@ -30,7 +30,10 @@ class Callers:
             if digest not in self._tokens:  # a known caller goes on to the gate, which refuses it and says why
                 raise
         token = self._tokens.get(digest)
-        return _caller(token.name, token.terms) if token and not token.has_expired else None
+        if token is None or token.has_expired:
+            return None
+        is_barred = self._reaching and token.terms.servers is not None and self._reaching not in token.terms.servers
+        return None if is_barred else _caller(token.name, token.terms)
 
     async def _catch_up(self) -> None:
         if (revision := (await self._store.revisions()).get(tokens.TOPIC, 0)) != self._revision:

@@ -68,12 +68,6 @@ def list_tokens(db: Db) -> list[dict[str, Any]]:
     ]
 
 
-def token_name(db: Db, token: str) -> str | None:
-    """For the bridge. To a token that names its servers, the models are the server `llm`."""
-    found = tokens_by_digest(db).get(digest_of(token))
-    return found.name if found and not found.has_expired and "llm" in (found.terms.servers or ["llm"]) else None
-
-
 def tokens_by_digest(db: Db) -> dict[bytes, Token]:
     return {
         digest: Token(name, created, msgspec.json.decode(terms or "{}", type=CallerTerms))

@@ -35,7 +35,7 @@ class Vault:
     @contextlib.asynccontextmanager
     async def open(cls, home: Home, location: Path | str | None = None) -> AsyncIterator["Vault"]:
         """The store is at `location`, else where the environment or the config says, else in the home."""
-        location = location or store_url(home.given_config or home.config, os.environ) or home.store
+        location = location or location_of(home)
         if isinstance(location, Path):
             home = replace(home, given_config=None)  # no command needs it to find this store
             if not (location.exists() and location.stat().st_size):
@@ -61,6 +61,10 @@ class Vault:
 
     def _unsealed(self, db: Db) -> Unsealed:
         return self.secrets.unseal_all(db, self.logins.every(db))
+
+
+def location_of(home: Home) -> Path | str:
+    return store_url(home.given_config or home.config, os.environ) or home.store
 
 
 def is_in_use(db: Db) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 from importlib.util import find_spec
 
 from pcmcp.config.model import Config
-from pcmcp_uimcp.search.model import DEFAULT_MODEL, _is_intact, is_folder, on_disk
+from pcmcp_uimcp.search.model import DEFAULT_MODEL, is_intact, is_folder, on_disk
 
 _BY_WORDS = "so search goes by words alone"
 
@@ -19,7 +19,7 @@ def _model(model: str) -> tuple[bool, str]:
     if missing := [name for name in ("numpy", "onnxruntime", "tokenizers") if not find_spec(name)]:
         return False, f"The search model cannot run, {_BY_WORDS}. Run: pip install {' '.join(missing)}"
     files = on_disk(model)
-    if files and _is_intact(model, files):
+    if files and is_intact(model, files):
         return True, f"The search model, {model}, is on this machine."
     if is_folder(model):
         return False, f"{model} holds no model, {_BY_WORDS}. Point `search_model` at a folder that does."

@@ -39,7 +39,8 @@ def served(request, tmp_path_factory):
 def test_a_token_is_needed(served):
     for headers in ({}, {"authorization": "Bearer wrong"}, {"authorization": "Basic YTpi"}):
         response = served.knock(served.url, headers)
-        assert (response.status, response.headers["www-authenticate"]) == (401, 'Bearer realm="pcmcp"')
+        assert response.status == 401
+        assert response.headers["www-authenticate"] == 'Bearer realm="pcmcp"' + ', error="invalid_token"' * len(headers)
         assert "token create" in json.loads(response.body)["error"]["message"]
     assert served.knock(served.url, served.token).status == 200
 

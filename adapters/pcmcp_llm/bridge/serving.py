@@ -10,7 +10,7 @@ import click
 from pcmcp.cli.command import open_vault
 from pcmcp.cli.serve import cancel_on_signals
 from pcmcp.serving.logs import log_to_stderr
-from pcmcp.vault.tokens import list_tokens, token_name
+from pcmcp.vault.tokens import list_tokens
 from pcmcp.vault.vault import Vault
 from pcmcp.wire.access import Access
 from pcmcp.wire.requester import Caller

@@ -32,6 +32,10 @@ class Anchor:
         except OSError as error:
             raise PcmcpError(f"Cannot write {self.path}: {error.strerror}.") from error
 
+    def reset(self, links: Links) -> None:
+        """For a store that has just been filled from another."""
+        write_private(self.path, self._sealed(links))
+
     def draft(self, links: Links) -> Path:
         """The slow half of a move, which needs no lock."""
         draft = self.path.with_name(f".{self.path.name}.{secrets.token_hex(4)}")

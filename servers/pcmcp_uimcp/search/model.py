@@ -46,12 +46,12 @@ def on_disk(model: str) -> ModelFiles | None:
 def obtain(model: str) -> ModelFiles:
     """Uses the network only for files that are missing, or that are the default model's and damaged."""
     files = on_disk(model)
-    if files and _is_intact(model, files):
+    if files and is_intact(model, files):
         return files
     if is_folder(model):
         raise PcmcpError(f"{model} is not a folder with {_TOKENIZER} and model.onnx or onnx/model.onnx")
     files = _download(model, replace=files is not None)
-    if not _is_intact(model, files):
+    if not is_intact(model, files):
         raise PcmcpError(f"the files downloaded for {model} are not the expected ones")
     return files
 
@@ -74,7 +74,7 @@ def _download(model: str, *, replace: bool) -> ModelFiles:
     raise PcmcpError(f"{model} has no ONNX weights with a {_TOKENIZER}")
 
 
-def _is_intact(model: str, files: ModelFiles) -> bool:
+def is_intact(model: str, files: ModelFiles) -> bool:
     return model != DEFAULT_MODEL or files.digests() == _DEFAULT_DIGESTS
 
 
