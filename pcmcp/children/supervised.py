@@ -16,8 +16,9 @@ from pcmcp.children.folders import folders_of
 from pcmcp.children.link import Link
 from pcmcp.children.listing import fetch_lists
 from pcmcp.children.log import ChildLog
+from pcmcp.children.oauth.bearer import NEEDS_LOGIN, LoginNeeded, takes_login
 from pcmcp.children.transport import Broken
-from pcmcp.config.model import Command, Server, Unresolved
+from pcmcp.config.model import Command, Remote, Server, Unresolved
 from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.tasks import Tasks
 from pcmcp.wire.eras import Era
@@ -229,7 +230,10 @@ class SupervisedChild(Child):
         launch = await self.surroundings.unseal(self.origin, self.launch)
         if self.was_silent and isinstance(launch, Command) and launch.protocol == "auto" and not self.listing:
             era = "legacy"  # the modern probe hangs some servers, and one that is only modern will say so
-        return await dial(launch, era, self, self._closing)
+        bearer = None
+        if isinstance(launch, Remote) and takes_login(launch):
+            bearer = self.surroundings.bearer(self.origin, launch.url)
+        return await dial(launch, era, self, self._closing, bearer)
 
     # Listing
 
@@ -273,7 +277,12 @@ class SupervisedChild(Child):
             await asyncio.sleep(0.05)
         await connection.close()
 
+    def _needs_login(self, reason: str) -> Refusal:
+        return Refusal("child_unavailable", f"{self.origin} ran nothing: {reason}. Only the person can do that.")
+
     def _unavailable(self, outlook: str) -> Refusal:
+        if self.problem and self.problem.startswith(NEEDS_LOGIN):
+            return self._needs_login(self.problem)
         advice = f"{outlook} For details, the person can run: {self.surroundings.status_command()}".lstrip()
         return Refusal("child_unavailable", f"{self.origin} is not running: {self.problem}. {advice}")
 
@@ -285,6 +294,8 @@ class SupervisedChild(Child):
             )
             return Refusal("timeout", f"{silence} {doubt}")
         reason = self.surroundings.scrub_text(str(error))
+        if isinstance(error, LoginNeeded):
+            return self._needs_login(reason)
         return Refusal(
             "child_unavailable",
             f"{self.origin} did not answer: {reason}. {'Nothing ran.' if error.undelivered else doubt}",

@@ -23,7 +23,7 @@ def test_operands_take_their_places():
     assert known_server("git").recipe.entry()["args"] == ["mcp-server-git"]
     assert known_server("SQLite").recipe.entry(["/a.db"], {"A": "1"}) == {
         "command": "uvx",
-        "args": ["mcp-server-sqlite", "--db-path", "/a.db"],
+        "args": ["--with", "mcp<2", "mcp-server-sqlite", "--db-path", "/a.db"],
         "env": {"A": "1"},
     }
 
