@@ -207,7 +207,7 @@ def _macro_row(runtime: Runtime, library: Library, name: str) -> Json:
         "status": "stale" if problem else "approved",
         "problem": problem,
         "effect": rule.effect,
-        "requires": [*rule.requires, *rule.requires_grant],
+        "requires": sorted({*rule.requires, *rule.requires_grant}),
         "approved_at": moment(saved.approved_at),
         "definition": to_builtins(saved.macro),
         "yaml": write_macro(saved.macro),

@@ -17,10 +17,11 @@ from pcmcp_automcp.bindings import Binding, Path, as_text, bindings_in, escaped
 from pcmcp_automcp.inference.routines import Occurrence
 from pcmcp_automcp.model import Step
 from pcmcp_automcp.recorder import WITHHELD
+from pcmcp_automcp.results import walk
 
 Column = tuple[Any, ...]
 
-_SENSITIVE = re.compile(r"pass(?:word|wd|phrase|code)|secret|api.?key|credential|(?:^|access.?|auth.?)token$", re.I)
+_SENSITIVE = re.compile(r"pass(?:word|wd|phrase|code)|secret|api.?key|credential|(?:^|\.|access.?|auth.?)token$", re.I)
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 _MAX_PIECES = 12
 _MAX_ITEMS = 20
@@ -40,9 +41,8 @@ class Slot(NamedTuple):
     @property
     def is_sensitive(self) -> bool:
         """Such a value is never written into a macro, or shown. A placeholder for one may be."""
-        texts = [as_text(value) for value in self.column if value is not UNSET]
-        is_named = any(_SENSITIVE.search(str(part)) for part in self.path) and type(self.column[0]) is not bool
-        return any(WITHHELD in text or (is_named and text and not PLACEHOLDER.search(text)) for text in texts)
+        values = [{".".join(map(str, self.path)): value} for value in self.column if value is not UNSET]
+        return any(_is_sensitive(str(path[-1]), inner) for value in values for path, inner in walk(value))
 
 
 class Source(NamedTuple):
@@ -61,8 +61,8 @@ class Flow:
         arguments = {name for calls in self._steps for call in calls for name in call.arguments}
         for tool in self._tools:
             self._ids.append(unused(identifier(tool.partition(":")[2]), {*self._ids, *arguments}))
-        self._results = [source for step in range(len(self._steps) - 1) for source in self._parts_of(step)]
         self._arguments = [slot for step in range(len(self._steps)) for slot in self._arguments_of(step)]
+        self._results = [source for step in range(len(self._steps) - 1) for source in self._parts_of(step)]
         self.parameters: dict[str, Slot] = {}
         self._templates: dict[tuple[int, Path], Any] = {}
         # Taken apart first. A list or object whose parts then all prove unrelated is better as one parameter.
@@ -102,10 +102,13 @@ class Flow:
             yield Slot(step, (name,), tuple(call.arguments.get(name, UNSET) for call in calls))
 
     def _parts_of(self, step: int) -> Iterator[Source]:
-        first, *others = (call.parts() for call in self._steps[step])
-        for path, value in first.items():
-            if all(path in other for other in others):
-                yield Source(Binding(self._ids[step], path), (value, *(other[path] for other in others)), step)
+        """Of its result, less those that only repeat its arguments."""
+        results = [call.parts() for call in self._steps[step]]
+        echoes = [leaf.column for slot in self._arguments if slot.step == step for leaf in _leaves(slot, ())]
+        for path in results[0]:
+            column = tuple(result.get(path, UNSET) for result in results)
+            if UNSET not in column and column not in echoes:
+                yield Source(Binding(self._ids[step], path), column, step)
 
     def _explain(self, whole: Collection[tuple[int, Path]]) -> None:
         self.parameters, self._templates = {}, {}
@@ -154,6 +157,11 @@ class Flow:
             return self._templates[slot.step, slot.path]
         parts = {part.path[-1]: self._template(part) for part in _parts(slot)}
         return parts if isinstance(slot.column[0], dict) else list(parts.values())
+
+
+def _is_sensitive(name: str, value: Any) -> bool:
+    text = str(value) if type(value) in (str, int) else ""
+    return WITHHELD in text or bool(text and _SENSITIVE.search(name) and not PLACEHOLDER.search(text))
 
 
 def identifier(text: str) -> str:
@@ -213,7 +221,7 @@ def _agreement(texts: Sequence[str]) -> int:
 
 
 def _distance(source: Source, slot: Slot) -> tuple[bool, bool, int, int]:
-    """A parameter before a result that only repeats it, then the likeliest name, the shortest path, the first step."""
+    """A parameter before a result, then the likeliest name, the shortest path, the first step."""
     return source.after >= 0, not _is_akin(source, slot), len(source.binding.path), source.after
 
 
@@ -225,10 +233,8 @@ def _is_akin(source: Source, slot: Slot) -> bool:
 def _literal(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _literal(inner) for key, inner in value.items()}
-    return [_literal(item) for item in value] if isinstance(value, list) else _escaped(value)
-
-
-def _escaped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_literal(item) for item in value]
     return escaped(value) if isinstance(value, str) else value
 
 

@@ -1,18 +1,19 @@
 """One caller's traces, taken in batch by batch, and the macros that they suggest."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import msgspec
 
 from pcmcp.text import clipped
 from pcmcp.wire.jsonrpc import Json
-from pcmcp_automcp.bindings import as_text
+from pcmcp_automcp.bindings import as_text, bindings_in
 from pcmcp_automcp.checking import macro_from
 from pcmcp_automcp.inference.calls import Call, threads
 from pcmcp_automcp.inference.dataflow import Flow, Slot, identifier
 from pcmcp_automcp.inference.routines import MAX_LENGTH, Occurrence, Tools, find_routines, frequency
-from pcmcp_automcp.model import OWN_PREFIX, Macro, MacroError
+from pcmcp_automcp.model import OWN_PREFIX, Macro, MacroError, Step
 from pcmcp_automcp.proposals import Evidence, Finding
 from pcmcp_automcp.records import Batch
 
@@ -51,12 +52,17 @@ class Miner:
 def _abandoned(tools: Tools, work: Sequence[Sequence[Call]], occurrences: Sequence[Occurrence]) -> int:
     """How often it was begun and given up at a failure, which counts against it as any failure does."""
     finished = {call for calls in occurrences for call in calls}
-    return sum(
-        any(tuple(it.tool for it in thread[end - size : end]) == tools[:size] for size in range(2, len(tools)))
+    attempts = [
+        thread[start : start + len(tools) - 1]
         for thread in work
-        for end, call in enumerate(thread, 1)
-        if not call.ok and call not in finished
+        for start, call in enumerate(thread)
+        if call.tool == tools[0] and call not in finished
+    ]
+    given_up = sum(
+        any(not call.ok for call, _ in takewhile(lambda pair: pair[0].tool == pair[1], zip(calls, tools, strict=False)))
+        for calls in attempts
     )
+    return given_up if given_up * 2 >= len(attempts) else 0  # a first tool with other uses fails in those too
 
 
 def _findings(occurrences: Sequence[Occurrence], failures: int, schemas: Mapping[str, Any]) -> Iterator[Finding]:
@@ -66,11 +72,7 @@ def _findings(occurrences: Sequence[Occurrence], failures: int, schemas: Mapping
         return
     flow = Flow(good[-_SAMPLES:], schemas)
     if length > MAX_LENGTH or len(flow.parameters) > MAX_PARAMETERS:
-        # Two routines that always come together may still be two. Of one long one, its start is a step towards it.
-        parts = (
-            [slice(seam), slice(seam, None)] if (seam := _seam(good)) else [slice(MAX_LENGTH)] * (length > MAX_LENGTH)
-        )
-        for part in parts:
+        for part in _smaller(flow.steps()):
             yield from _findings([calls[part] for calls in occurrences], failures, schemas)
     elif (score := frequency(occurrences) * flow.consistency * success) >= MIN_SCORE:
         evidence = Evidence(
@@ -86,18 +88,15 @@ def _findings(occurrences: Sequence[Occurrence], failures: int, schemas: Mapping
             yield Finding(macro, evidence)
 
 
-def _seam(occurrences: Sequence[Occurrence]) -> int | None:
-    """A place that no value crosses, with values passed along on both sides of it."""
-
-    def passes(source: int, taker: int) -> bool:
-        shared = [calls[source].offered & calls[taker].given for calls in occurrences[-_SAMPLES:]]
-        fixed = frozenset.intersection(*shared)
-        return all(values - fixed for values in shared)
-
-    length = len(occurrences[0])
-    links = [(source, taker) for taker in range(length) for source in range(taker) if passes(source, taker)]
-    sides = {seam: {(source < seam, taker < seam) for source, taker in links} for seam in range(2, length - 1)}
-    return next((seam for seam, kinds in sides.items() if kinds == {(True, True), (False, False)}), None)
+def _smaller(steps: Sequence[Step]) -> list[slice]:
+    """What to offer of a routine that is too much for one macro."""
+    names = [{step.id, *(binding.name for binding in bindings_in(step.args))} - {""} for step in steps]
+    links = [(one, other) for other in range(len(steps)) for one in range(other) if names[one] & names[other]]
+    for seam in range(2, len(steps) - 1):
+        # Values pass along on both sides and none crosses, so these are two routines that always come together.
+        if {(one < seam, other < seam) for one, other in links} == {(True, True), (False, False)}:
+            return [slice(seam), slice(seam, None)]
+    return [slice(MAX_LENGTH)] if len(steps) > MAX_LENGTH else []  # once approved, it is one step of the rest
 
 
 def _macro(flow: Flow, calls: Occurrence) -> Macro | None:
@@ -125,9 +124,9 @@ def _bare(schema: Json) -> Json:
 
 def _example(parameters: Mapping[str, Slot], row: int) -> Json:
     def shown(slot: Slot) -> Any:
-        text = as_text(value := slot.column[row])
-        return (
-            "[withheld]" if slot.is_sensitive else clipped(text, _EXAMPLE_LENGTH) if text[_EXAMPLE_LENGTH:] else value
-        )
+        if slot.is_sensitive:
+            return "[withheld]"
+        text = as_text(slot.column[row])
+        return clipped(text, _EXAMPLE_LENGTH) if len(text) > _EXAMPLE_LENGTH else slot.column[row]
 
     return {name: shown(slot) for name, slot in parameters.items() if slot.column[row] is not msgspec.UNSET}

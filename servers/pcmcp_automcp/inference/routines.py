@@ -9,6 +9,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from pcmcp_automcp.inference.calls import Call
@@ -60,6 +61,7 @@ class Pattern(NamedTuple):
 
 def find_routines(threads: Iterable[Sequence[Call]]) -> dict[Tools, list[Occurrence]]:
     units = [Unit((call,), number) for number, thread in enumerate(threads) for call in thread]
+    follower = {one.calls[0]: other.calls[0] for one, other in pairwise(units)}
     held_by = Counter(value for unit in units for value in unit.given)
     common = {value for value, count in held_by.items() if count > _RARE}
     units = _joined(units, common)
@@ -69,7 +71,8 @@ def find_routines(threads: Iterable[Sequence[Call]]) -> dict[Tools, list[Occurre
     if wholes != found.keys():
         parts = [[unit] if unit.tools in wholes else [Unit((it,), unit.thread) for it in unit.calls] for unit in units]
         found = _recurring(_joined([unit for part in parts for unit in part], common))
-    return found
+    completed = [_with_regular_reads(occurrences, follower) for occurrences in found.values()]
+    return {tuple(call.tool for call in seen[0]): seen for seen in completed if frequency(seen) == 1}
 
 
 def frequency(occurrences: Sequence[Occurrence]) -> float:
@@ -83,6 +86,24 @@ def _recurring(units: Sequence[Unit]) -> dict[Tools, list[Occurrence]]:
     for unit in units:
         found[unit.tools].append(unit.calls)
     return {tools: seen for tools, seen in found.items() if len(tools) > 1 and frequency(seen) == 1}
+
+
+def _with_regular_reads(occurrences: list[Occurrence], follower: dict[Call, Call]) -> list[Occurrence]:
+    """A read that was passed over as a stray, but is in the same gap nearly every time, is a step."""
+
+    def strays(calls: Occurrence) -> Iterator[tuple[tuple[int, str], Call]]:
+        for gap, (call, last) in enumerate(pairwise(calls)):
+            while (call := follower[call]) is not last:
+                yield (gap, call.tool), call
+
+    passed = [dict(strays(calls)) for calls in occurrences]
+    counts = Counter(place for each in passed for place in each)
+    regular = [place for place, count in counts.items() if count >= _COHESION * len(occurrences)]
+    return [
+        tuple(it for gap, call in enumerate(calls) for it in (call, *(each[at] for at in regular if at[0] == gap)))
+        for calls, each in zip(occurrences, passed, strict=True)
+        if each.keys() >= set(regular)
+    ]
 
 
 def _joined(units: list[Unit], common: set[int]) -> list[Unit]:
@@ -166,7 +187,8 @@ class _Sequence:
         return is_surprising(self._shares) and is_surprising(self._shares_near(places))
 
     def _tail(self, kinds: tuple[Tools, ...], hits: int, shares: dict[Tools, float], boost: float = 1) -> float:
-        """Judged from each of its units in turn, and by the least surprised. No unit is taken to follow itself."""
+        """From each of its routines in turn, or else its calls, and by the least surprised. None follows itself."""
+        has_routine = any(len(kind) > 1 for kind in kinds)
 
         def chance(before: Sequence[Tools], after: Sequence[Tools]) -> float:
             return math.prod(
@@ -181,6 +203,7 @@ class _Sequence:
                 boost * chance(kinds[at:-1], kinds[at + 1 :]) * chance(kinds[1 : at + 1], kinds[:at]),
             )
             for at, kind in enumerate(kinds)
+            if len(kind) > 1 or not has_routine
         )
 
     @cached_property
