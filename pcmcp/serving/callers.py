@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 class Callers:
-    def __init__(self, store: Store, issuer: "Issuer | None" = None) -> None:
+    def __init__(self, store: Store, issuer: "Issuer | None" = None, *, reaching: str | None = None) -> None:
+        """`reaching` turns away a token that names its servers, unless this is one."""
+        self._reaching = reaching
         self._store = store
         self._issuer = issuer
         self._tokens: dict[bytes, tokens.Token] = {}

@@ -3,17 +3,15 @@
 import asyncio
 import contextlib
 import gc
-from functools import partial
 
 import click
 
 from pcmcp.cli.command import open_vault
 from pcmcp.cli.serve import cancel_on_signals
+from pcmcp.serving.callers import Callers
 from pcmcp.serving.logs import log_to_stderr
 from pcmcp.vault.tokens import list_tokens
-from pcmcp.vault.vault import Vault
 from pcmcp.wire.access import Access
-from pcmcp.wire.requester import Caller
 from pcmcp.wire.server import listen, serve_http
 from pcmcp_llm.bridge.app import BridgeApp
 from pcmcp_llm.bridge.backends import Routed, Upstream
@@ -30,7 +28,7 @@ async def serve_bridge(settings: Settings, upstream: Provider | None, port: int)
         async with open_vault() as vault, Router(settings, (secrecy := VaultSecrecy(vault)).pair) as router:
             await secrecy.catch_up()
             log_to_stderr(lambda text: vault.unsealed.scrubber.text(text))
-            access = Access(partial(_caller_of, vault), (), loopback_only=True, anonymous=upstream is not None)
+            access = Access(Callers(vault.store, reaching="llm").identify, (), loopback_only=True, anonymous=upstream is not None)
             backend = Upstream(upstream, router.models) if upstream else Routed(router)
             router.models.warm_up([upstream] if upstream else settings.providers.values())
             gc.freeze()
@@ -39,8 +37,3 @@ async def serve_bridge(settings: Settings, upstream: Provider | None, port: int)
                 command = vault.home.command("token", "create", "NAME")
                 click.echo(f"No client can connect until you run: {command}", err=True)
             await serve_http(BridgeApp(backend, access, secrecy.catch_up), listener)
-
-
-async def _caller_of(vault: Vault, token: str) -> Caller | None:
-    name = await vault.store.read(lambda db: token_name(db, token))
-    return Caller(name) if name else None
