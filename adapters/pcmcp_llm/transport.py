@@ -46,6 +46,8 @@ class Transport:
             if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
                 async with asyncio.timeout(address.timeout):
                     content = await _read(response, REPLY_BYTES)
+                if not content.lstrip().startswith(b"{"):
+                    raise ModelError("sent neither JSON nor an event stream. Check its URL", code="malformed_response")
                 for event in decoder.whole(content):
                     yield event
             else:

@@ -72,6 +72,7 @@ class _Delta(Struct):
     reasoning_content: str | None = None
     reasoning: str | None = None
     tool_calls: list[_CallPiece] | None = None
+    function_call: _Function | None = None
 
 
 class _Choice(Struct):
@@ -102,14 +103,18 @@ class _Chunk(Struct):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     error: Any = None
+    object: Any = None
+    message: Any = None
+    code: Any = None
 
 
-_CHUNK = msgspec.json.Decoder(_Chunk)
+_CHUNK = msgspec.json.Decoder(_Chunk, strict=False)  # some servers count tokens in floats
 
 
 class Decoder:
     def __init__(self) -> None:
         self.is_over = False
+        self._has_choice = False
         self._model = ""
         self._reason: str | None = None
         self._usage: Usage | None = None
@@ -134,7 +139,7 @@ class Decoder:
         yield from self._delta(message)
 
     def close(self) -> Iterator[Received]:
-        if self._reason in _FAILURES or not (self._reason or self.is_over):
+        if self._reason in _FAILURES or not (self._reason or (self.is_over and self._has_choice)):
             raise cut_short()
         finish = _FINISHES.get(self._reason or "", "stop")
         # With no reason given, nothing vouches for a last call that has no arguments yet.
@@ -143,8 +148,9 @@ class Decoder:
 
     def _read(self, data: str | bytes) -> _Chunk:
         chunk = decoded(_CHUNK, data)
-        if chunk.error:
-            raise reported(chunk.error)
+        if chunk.error or chunk.object == "error":  # the second is vLLM's older form
+            raise reported(chunk.error or {"message": chunk.message, "code": chunk.code})
+        self._has_choice |= bool(chunk.choices)
         self._model = chunk.model or self._model
         self._usage = chunk.usage.common() if chunk.usage else self._usage
         self._reason = (chunk.choices and chunk.choices[0].finish_reason) or self._reason
@@ -162,6 +168,8 @@ class Decoder:
             yield Content(text)
         for piece in delta.tool_calls or ():
             self._add(piece)
+        if delta.function_call and not delta.tool_calls:  # the older field
+            self._add(_CallPiece(0, function=delta.function_call))
 
     def _add(self, piece: _CallPiece) -> None:
         function, draft = piece.function or _Function(), self._by_index.get(piece.index)
