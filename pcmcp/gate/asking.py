@@ -39,9 +39,7 @@ class Asker:
 
     def notify(self, approval: Approval) -> None:
         # Only the id is shown: it is ours, so nothing that a server or an agent wrote reaches a script.
-        argv = _notifier(
-            f"A call is waiting for you. Open the console, or run: pcmcp approve {approval.id}"
-        )
+        argv = _notifier(f"A call is waiting for you. Open the console, or run: pcmcp approve {approval.id}")
         is_due = time.monotonic() - self._notified_at >= _QUIET_SECONDS
         if is_due and os.environ.get("PCMCP_NOTIFY") != "0" and shutil.which(argv[0]):
             self._notified_at = time.monotonic()

@@ -1,7 +1,5 @@
 """`pcmcp web`."""
 
-import contextlib
-from collections.abc import AsyncIterator
 from typing import Any
 
 import click
@@ -15,9 +13,9 @@ from pcmcp.text import counted, harmless
 from pcmcp.wire.jsonrpc import Json
 from pcmcp_autoweb import operations
 from pcmcp_autoweb.operations import base_url, header, scheme
-from pcmcp_autoweb.tools import AutoWeb
 
 _SHOWN_TOOLS = 10
+_ALONE = Options(only="autowebmcp")
 
 
 @click.group(cls=Group)
@@ -43,19 +41,19 @@ def web() -> None:
 @json_option
 async def add(source: str, name: str | None, password_stdin: bool, as_json: bool, **given: Any) -> None:
     """Add a site, or an API by its document. Adding it again replaces its options."""
-    async with _opened() as (runtime, autoweb):
+    async with Runtime.open(_ALONE) as runtime:
         settings = operations.settings_of(source, **given)
         private = ", on a private address" if settings.allow_private else ""
         await Operator(runtime.vault, password_stdin).confirm(f"Let agents use {settings.source}{private}?")
-        _announce("Added", await operations.add(autoweb, name, settings), as_json)
+        _announce("Added", await operations.add(runtime, name, settings), as_json)
 
 
 @web.command("list")
 @json_option
 async def list_sites(as_json: bool) -> None:
     """List the sites."""
-    async with _opened() as (_, autoweb):
-        rows = operations.listing(autoweb)
+    async with Runtime.open(_ALONE) as runtime:
+        rows = operations.listing(runtime)
     shown = rows if as_json else [row | {"tools": len(row["tools"])} for row in rows]
     print_list(
         shown,
@@ -70,10 +68,10 @@ async def list_sites(as_json: bool) -> None:
 async def refresh(name: str | None) -> None:
     """Read a site again, or all of them. One that fails keeps the tools that it has."""
     failures = []
-    async with _opened() as (_, autoweb):
-        for each in [name] if name else [site["name"] for site in operations.listing(autoweb)]:
+    async with Runtime.open(_ALONE) as runtime:
+        for each in [name] if name else [site["name"] for site in operations.listing(runtime)]:
             try:
-                _announce("Refreshed", await operations.refresh(autoweb, each), as_json=False)
+                _announce("Refreshed", await operations.refresh(runtime, each), as_json=False)
             except PcmcpError as error:
                 failures.append(f"{each}: {error}")
     if failures:
@@ -84,17 +82,9 @@ async def refresh(name: str | None) -> None:
 @click.argument("name", type=NAME, metavar="SITE")
 async def remove(name: str) -> None:
     """Remove a site, with its tools and cookies."""
-    async with _opened() as (_, autoweb):
-        await operations.remove(autoweb, name)
+    async with Runtime.open(_ALONE) as runtime:
+        await operations.remove(runtime, name)
     click.echo(f"Removed {name}.")
-
-
-@contextlib.asynccontextmanager
-async def _opened() -> AsyncIterator[tuple[Runtime, AutoWeb]]:
-    async with Runtime.open(Options(only="autowebmcp")) as runtime:
-        autoweb = runtime.builtins.loaded["autowebmcp"]
-        assert isinstance(autoweb, AutoWeb)
-        yield runtime, autoweb
 
 
 def _announce(verb: str, summary: Json, as_json: bool) -> None:

@@ -10,9 +10,11 @@ from pcmcp_net.messages import WebError
 from pcmcp_net.origins import Url
 
 from pcmcp.errors import PcmcpError, Refusal
+from pcmcp.runtime import Runtime
 from pcmcp.vault.audit.chain import OPERATOR
 from pcmcp.vault.scrub import placeholder
 from pcmcp.wire.jsonrpc import Json
+from pcmcp_autoweb.clerk import Clerk
 from pcmcp_autoweb.model import Settings, Site
 from pcmcp_autoweb.tools import AutoWeb
 
@@ -48,31 +50,37 @@ def settings_of(source: str, headers: Pairs = (), auth: Pairs = (), **options: A
         return Settings(_located(source), headers=dict(headers), auth=dict(auth), **options)
 
 
-def listing(autoweb: AutoWeb) -> list[Json]:
-    return [_described(autoweb, site) for site in autoweb.clerk.sites.library.sites.values()]
+def listing(runtime: Runtime) -> list[Json]:
+    return [_described(runtime, site) for site in _clerk(runtime).sites.library.sites.values()]
 
 
-async def add(autoweb: AutoWeb, name: str | None, settings: Settings) -> Json:
+async def add(runtime: Runtime, name: str | None, settings: Settings) -> Json:
     with _explained():
-        site, _ = await autoweb.clerk.sites.add(name, settings, OPERATOR)
-    return _described(autoweb, site)
+        site, _ = await _clerk(runtime).sites.add(name, settings, OPERATOR)
+    return _described(runtime, site)
 
 
-async def refresh(autoweb: AutoWeb, name: str) -> Json:
+async def refresh(runtime: Runtime, name: str) -> Json:
     with _explained():
-        site, _ = await autoweb.clerk.sites.refresh(name, OPERATOR)
-    return _described(autoweb, site)
+        site, _ = await _clerk(runtime).sites.refresh(name, OPERATOR)
+    return _described(runtime, site)
 
 
-async def remove(autoweb: AutoWeb, name: str) -> None:
+async def remove(runtime: Runtime, name: str) -> None:
     with _explained():
-        await autoweb.clerk.sites.remove(name, OPERATOR)
+        await _clerk(runtime).sites.remove(name, OPERATOR)
 
 
-def _described(autoweb: AutoWeb, site: Site) -> Json:
+def _clerk(runtime: Runtime) -> Clerk:
+    autoweb = runtime.builtins.loaded["autowebmcp"]
+    assert isinstance(autoweb, AutoWeb)
+    return autoweb.clerk
+
+
+def _described(runtime: Runtime, site: Site) -> Json:
     is_signed_in = site.settings.auth or site.settings.headers
     unused = list(site.api.schemes) if site.api and not is_signed_in else []
-    return autoweb.clerk.summary(site) | {"allow_private": site.settings.allow_private, "unused_schemes": unused}
+    return _clerk(runtime).summary(site) | {"allow_private": site.settings.allow_private, "unused_schemes": unused}
 
 
 @contextlib.contextmanager
