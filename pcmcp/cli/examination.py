@@ -48,7 +48,7 @@ class Finding(NamedTuple):
 
 
 async def examine(path: Path | None, workspace: Path | None, report: Report) -> list[Finding]:
-    home = Home.open()
+    home = Home.open(config=path)
     config, about_config = _config(home, path, workspace)
     report("Checking the vault")
     is_open, about_vault = await _vault(home)
@@ -102,7 +102,7 @@ async def _vault(home: Home) -> tuple[bool, list[Finding]]:
             anchored = vault.anchor.read()
             verdict = await vault.store.read(lambda db: verify(db, vault.chain, anchored))
             await vault.unseal()
-            await vault.store.write(lambda _: None)
+            await vault.store.write(lambda _: None)  # a gateway that cannot write runs no call
     except PcmcpError as error:
         return False, [*findings, Finding("store" if findings else "vault", "problem", str(error))]
     if verdict.faults:

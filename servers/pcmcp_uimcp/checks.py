@@ -4,7 +4,7 @@ import asyncio
 from importlib.util import find_spec
 
 from pcmcp.config.model import Config
-from pcmcp_uimcp.search.model import DEFAULT_MODEL, is_intact, is_folder, on_disk
+from pcmcp_uimcp.search.model import DEFAULT_MODEL, is_folder, is_intact, on_disk
 
 _BY_WORDS = "so search goes by words alone"
 
