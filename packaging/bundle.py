@@ -37,7 +37,7 @@ def main(out: Path, name: str, url: str | None, schema: Any) -> None:
         _mcpb("validate", Path(folder, "manifest.json"))
         _mcpb("pack", Path(folder), bundle)
 
-    listing = _template("server.json") | {"name": name} | about
+    listing: dict[str, Any] = _template("server.json") | {"name": name} | about
     listing["packages"][0] |= {
         "identifier": url or f"https://example.com/{bundle.name}",
         "fileSha256": hashlib.sha256(bundle.read_bytes()).hexdigest(),

@@ -11,7 +11,7 @@ from pcmcp.config.wording import near_miss
 from pcmcp.errors import PcmcpError
 from pcmcp.vault.scrub import placeholder
 from pcmcp_hosts.credentials import Credential
-from pcmcp_hosts.entries import Entry, is_gateway, launch_of, option_of, secrets_in
+from pcmcp_hosts.entries import Entry, is_gateway, launch_of, leave_to_server, option_of, secrets_in
 from pcmcp_hosts.importing import check_name
 from pcmcp_hosts.plans import Plan, described
 
@@ -29,10 +29,12 @@ def check_new_name(plan: Plan, name: str) -> None:
 def add_server(plan: Plan, name: str, launch: Entry, policy: Entry) -> None:
     if is_gateway(launch) and plan.config.is_at(option_of(launch, "--config") or plan.vault.home.config):
         raise PcmcpError("That is this same gateway, which cannot be its own server. Give it another --config.")
-    launch = plan.secured(name, launch)
+    launch = plan.secured(name, leave_to_server(launch))
     plan.config.add(name, launch | policy)
     plan.say(plan.config.path, *described("+", name, launch | policy))
     plan.relied_on.add(name)
+    for record in plan.records.values():
+        record.forget(name)
     if (command := launch.get("command")) and "${" not in command and not shutil.which(os.path.expanduser(command)):  # noqa: PTH111
         plan.notes.append(f"The command {command} was not found. Install it before {name} is used.")
 

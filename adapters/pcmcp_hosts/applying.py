@@ -80,8 +80,10 @@ async def _write_config(plan: Plan) -> None:
     if ours:
         await store.write(trust)
         await call_the_roll(store)
+    if any(report.roll_call <= before[gateway].roll_call for gateway, report in after.items() if gateway in before):
+        plan.notes.append(f"A running gateway did not answer, and may hold this edit. Run: {plan.command('trust')}")
     for subject in sorted({each[1].subject for each in held if each not in ours}):
-        command = plan.vault.home.command("trust", subject)
+        command = plan.command("trust", subject)
         plan.notes.append(f"A running gateway holds {subject}, since this is not its only edit. Review it: {command}")
 
 

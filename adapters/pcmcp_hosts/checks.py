@@ -27,8 +27,8 @@ async def diagnose() -> list[Finding]:
     async with Vault.open(home) as vault:
         installed = [place for place, record in (await read_records(vault)).items() if record.backup]
     own = [place for name in HOSTS for place in places_of(name)]
-    here = [place for name, host in HOSTS.items() if host.project_file for place in places_of(name, None, Path.cwd())]
-    here = [place for place in here if place.within or place.file not in {each.file for each in own}]
+    projects = [name for name, host in HOSTS.items() if host.project_file and Path.cwd() != Path.home()]
+    here = [place for name in projects for place in places_of(name, None, Path.cwd())]
     documents: dict[Path, Document] = {}
     findings: list[Finding] = []
     places = list(dict.fromkeys([*own, *installed, *here]))

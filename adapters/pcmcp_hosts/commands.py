@@ -13,13 +13,14 @@ from pcmcp.config.model import Allow
 from pcmcp.errors import PcmcpError
 from pcmcp_hosts.adding import add_server, check_new_name, command_launch, known_launch, recipe_of, remove_server
 from pcmcp_hosts.applying import held_servers
+from pcmcp_hosts.choosing import found_places, named_places
 from pcmcp_hosts.conversation import Conversation
 from pcmcp_hosts.entries import launch_of
-from pcmcp_hosts.hosts import HOSTS, Place, host_name, is_present, local_places, places_of
+from pcmcp_hosts.hosts import HOSTS, Place, local_places
 from pcmcp_hosts.importing import import_servers
 from pcmcp_hosts.installing import command_for, install_gateway
 from pcmcp_hosts.plans import Plan
-from pcmcp_hosts.restoring import uninstall_gateway
+from pcmcp_hosts.restoring import config_in_use, uninstall_gateway
 
 F = TypeVar("F", bound=Callable[..., Any])
 Pairs = tuple[tuple[str, str], ...]
@@ -65,7 +66,16 @@ _consent_options = _together(
 )
 
 
-@click.command(cls=Command, epilog=_HOST_HELP)
+class _HostCommand(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`--project DIR` is what people try first, so it means `--workspace DIR`."""
+        at = args.index("--project") if "--project" in args[:-1] else None
+        if at is not None and args[at + 1] not in HOSTS and os.path.isdir(args[at + 1]):  # noqa: PTH112
+            args = [*args[:at], "--workspace", *args[at + 1 :]]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_HostCommand, epilog=_HOST_HELP)
 @click.argument("hosts", type=CALLER, nargs=-1, metavar="[HOST]...")
 @_place_options
 @_import_options
@@ -90,20 +100,19 @@ async def init(
         talk = Conversation(plan := await Plan.begin(vault, config), **consent)
         await talk.check_standing()
         if hosts or file:
-            places = [place for host in hosts or (None,) for place in _places(plan, host, file, project, workspace)]
+            places = [
+                place for host in hosts or (None,) for place in named_places(plan, host, file, project, workspace)
+            ]
         else:
-            places = _places_found(plan, project, workspace)
+            places = found_places(plan, project, workspace)
         names = _import(plan, places, skip, rename)
         await talk.offer_pins(names, pin, asking=True)
         talk.ask_for_secrets(names)
         talk.choose_writers(names, write)
-        for place in places:
-            install_gateway(plan, place)
-        undo = "; ".join(dict.fromkeys(vault.home.command(*command_for("uninstall", place)) for place in places))
-        await talk.conclude("init", f"Restart {_titles(places)}. To go back, run: {undo}")
+        await talk.conclude("init", await _install(plan, places))
 
 
-@click.command("import", cls=Command, epilog=_HOST_HELP)
+@click.command("import", cls=_HostCommand, epilog=_HOST_HELP)
 @click.argument("host", type=CALLER, required=False)
 @_place_options
 @_import_options
@@ -122,15 +131,15 @@ async def import_(
     """Copy a host's servers into the config, and their credentials into the vault. The host's file is only read."""
     async with open_vault() as vault:
         talk = Conversation(plan := await Plan.begin(vault, config), **consent)
-        places = _places(plan, host, file, project, workspace)
+        places = named_places(plan, host, file, project, workspace)
         if not plan.files[places[0].path].exists:
             raise PcmcpError(f"{places[0].path} does not exist. If the host's file is elsewhere, give it with --file.")
         await talk.offer_pins(_import(plan, places, skip, rename), pin)
-        install = vault.home.command(*command_for("install", places[0]), *_config_words(plan, config))
+        install = plan.command(*command_for("install", places[0]))
         await talk.conclude("import", f"To point {_titles(places)} at PCMCP, run: {install}")
 
 
-@click.command(cls=Command, epilog=_HOST_HELP)
+@click.command(cls=_HostCommand, epilog=_HOST_HELP)
 @click.argument("host", type=CALLER, required=False)
 @_place_options
 @_consent_options
@@ -140,14 +149,11 @@ async def install(
     """Point a host at PCMCP, and take out of its file the servers that have been imported."""
     async with open_vault() as vault:
         talk = Conversation(plan := await Plan.begin(vault, config), **consent)
-        places = _places(plan, host, file, project, workspace)
-        for place in places:
-            install_gateway(plan, place)
-        undo = vault.home.command(*command_for("uninstall", places[0]))
-        await talk.conclude("install", f"Restart {_titles(places)}. To go back, run: {undo}")
+        places = named_places(plan, host, file, project, workspace)
+        await talk.conclude("install", await _install(plan, places))
 
 
-@click.command(cls=Command, epilog=_HOST_HELP)
+@click.command(cls=_HostCommand, epilog=_HOST_HELP)
 @click.argument("host", type=CALLER, required=False)
 @_place_options
 @_consent_options
@@ -157,9 +163,9 @@ async def uninstall(
     """Take PCMCP out of a host's file, and give back its servers, with those added since."""
     async with open_vault() as vault:
         plan = await Plan.begin(vault, config)
-        places = _places(plan, host, file, project, workspace)
-        if config is None and places[0] in plan.records:
-            plan = await Plan.begin(vault, Path(plan.records[places[0]].config))
+        places = named_places(plan, host, file, project, workspace)
+        if config is None and (own := config_in_use(plan, places[0])):
+            plan = await Plan.begin(vault, own)
         held = await held_servers(plan)
         for place in places:
             uninstall_gateway(plan, place, held)
@@ -226,11 +232,12 @@ async def add(
             launch = command_launch(argv, dict(env), cwd)
         else:
             launch = known_launch(plan, alias, recipe_of(name), operands, dict(env), talk.ask_for_variable)
+            launch |= {"cwd": str(cwd.expanduser().absolute()) if cwd else None}
         policy = {"allow": allow, "callers": list(callers)}
         add_server(plan, alias, _given(launch), _given(policy))
         await talk.offer_pins([alias], pin)
         is_remote = "url" in launch_of(launch) and not header
-        login = vault.home.command("login", alias, *_config_words(plan, config))
+        login = plan.command("login", alias)
         await talk.conclude("add", f"If it needs you to sign in, run: {login}" if is_remote else "")
 
 
@@ -246,50 +253,30 @@ async def remove(name: str, config: Path | None, dry_run: bool) -> None:
         await Conversation(plan, dry_run=dry_run).conclude("remove", "", confers_authority=False)
 
 
-def _places(plan: Plan, host: str | None, file: Path | None, project: bool, workspace: Path | None) -> list[Place]:
-    """The lists that are in use, or else the one to create."""
-    file = file and file.expanduser().absolute()
-    places = places_of(host_name(host, file), file, _project_folder(project, workspace))
-    return [place for place in places if plan.servers_at(place).names or place in plan.records] or places[:1]
-
-
-def _places_found(plan: Plan, project: bool, workspace: Path | None) -> list[Place]:
-    if _project_folder(project, workspace):
-        names = (name for name, host in HOSTS.items() if host.project_file)
-        every = (place for name in names for place in _places(plan, name, None, project, workspace))
-        found = [place for place in every if plan.servers_at(place).names]
-    else:
-        found = [place for name in HOSTS if is_present(name) for place in places_of(name)]
-    if not found:
-        raise PcmcpError(f"No host's servers were found. Name one to set it up all the same: {', '.join(HOSTS)}.")
-    return found
-
-
-def _project_folder(project: bool, workspace: Path | None) -> Path | None:
-    if not (project or workspace):
-        return None
-    if not (folder := Path(os.path.realpath((workspace or Path()).expanduser()))).is_dir():
-        raise PcmcpError(f"{folder} is not a folder. Give the project's own with --workspace.")
-    return folder
-
-
 def _import(plan: Plan, places: list[Place], skip: tuple[str, ...], rename: Pairs) -> list[str]:
     listed = {name for place in places for name in plan.servers_at(place).names}
     if unknown := sorted({*skip, *dict(rename)} - listed):
         raise PcmcpError(f"There is no server named {unknown[0]} in {places[0]}. Check --skip and --rename.")
     for local in (each for place in places for each in local_places(place, plan.servers_at(place).document)):
         if plan.servers_at(local).names and not plan.servers_at(local).gateways:
-            command = plan.vault.home.command(*command_for("init", local))
+            command = plan.command(*command_for("init", local))
             plan.notes.append(f"The project {local.workspace} has servers of its own. To move them, run: {command}")
     return list(dict.fromkeys(name for place in places for name in import_servers(plan, place, skip, dict(rename))))
 
 
+async def _install(plan: Plan, places: list[Place]) -> str:
+    """Returns what to do next."""
+    for place in places:
+        install_gateway(plan, place)
+    if held := ", ".join(sorted(await held_servers(plan))):
+        plan.notes.append(f"Edits to {held} are held, and a restart applies them. First run: {plan.command('trust')}")
+    undo = dict.fromkeys(plan.vault.home.command(*command_for("uninstall", place)) for place in places)
+    return "\n  ".join([f"Restart {_titles(places)}. To go back:", *undo])
+
+
 def _titles(places: list[Place]) -> str:
-    return " and ".join(dict.fromkeys(place.host.title for place in places))
-
-
-def _config_words(plan: Plan, config: Path | None) -> list[str]:
-    return ["--config", str(plan.config.path)] if config else []
+    *rest, last = dict.fromkeys(place.host.title for place in places)
+    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

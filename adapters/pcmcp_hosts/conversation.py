@@ -110,7 +110,7 @@ class Conversation:
                 click.secho(harmless(f"In {about}:"), bold=True)
             for line in lines:
                 click.secho(f"  {harmless(line)}", fg=_COLOURS.get(line[0]))
-        for note in (*self._plan.notes_on_secrets(), *dict.fromkeys(self._plan.notes)):
+        for note in (*self._plan.notes_on_servers(), *dict.fromkeys(self._plan.notes)):
             click.echo(harmless(f"Note: {note}"))
 
     def _introduced(self, name: str) -> str:

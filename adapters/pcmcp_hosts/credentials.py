@@ -88,7 +88,7 @@ def masked(launch: Entry) -> Entry:
 def _spans(name: str, text: str) -> Iterator[_Span]:
     """In order, and apart. Of two that overlap, the one found first stands."""
     kept: list[_Span] = []
-    references = [found.span() for found in _REFERENCE.finditer(text)]
+    references = [(*found.span(), "") for found in _REFERENCE.finditer(text)]
     for start, end, label in _candidates(name, text):
         is_apart = all(end <= other[0] or other[1] <= start for other in (*references, *kept))
         if is_apart and start < end and not _INDIRECT.fullmatch(text[start:end]):

@@ -3,17 +3,19 @@
 import contextlib
 import os
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
 
 from pcmcp.config.env_file import read_env_file
 from pcmcp.config.variables import Unavailable, Variables
-from pcmcp_hosts.entries import EDITOR_VARIABLES, INPUT, VARIABLE, Entry, rewritten, texts_in
+from pcmcp_hosts.entries import EDITOR_VARIABLES, INPUT, VARIABLE, Entry, leave_to_server, rewritten, texts_in
 from pcmcp_hosts.hosts import Host
 from pcmcp_hosts.lists import ServerList
 
 _HOME = re.compile(r"^~(?=$|[/\\])")
+_COMMAND_LINE = re.compile(r"[\w.-]+ +\S")
 _ANY_HOSTS_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 
 
@@ -21,17 +23,11 @@ def from_host(servers: ServerList, name: str) -> Entry:
     """The launch that does in a gateway what the entry does in its host."""
     place, launch = servers.place, servers.launch(name)
 
-    def left_to_the_server(found: re.Match[str]) -> str:
-        # A shell, or mcp-remote, reads its own environment.
-        is_own = not found["env"] and found["name"] in launch.get("env", ())
-        return f"${found[0]}" if is_own or place.host.variables == "none" else found[0]
-
     def default_of_input(found: re.Match[str]) -> str:
         declared = servers.inputs.get(found[1], {})
         return str(declared["default"]) if declared.get("default") and not declared.get("password") else found[0]
 
-    if "args" in launch:
-        launch["args"] = [VARIABLE.sub(left_to_the_server, arg) for arg in launch["args"]]
+    launch = leave_to_server(_split(launch), all_variables=place.host.variables == "none")
     launch = rewritten(launch, lambda text: INPUT.sub(default_of_input, text))
     for key in ("cwd", "envFile"):
         if key in launch and not launch[key].startswith(("$", "~")):
@@ -76,6 +72,17 @@ def search_path(*earlier: str) -> str:
     lasting = (folder.resolve() if "fnm_multishells" in folder.parts else folder for folder in folders)
     usable = [str(folder) for folder in lasting if folder.is_absolute() and os.path.isdir(folder)]  # noqa: PTH112
     return os.pathsep.join(dict.fromkeys(usable if sys.platform == "win32" else [*usable, "/usr/bin", "/bin"]))
+
+
+def _split(launch: Entry) -> Entry:
+    """Cursor takes a whole command line for a `command`. A path may hold a space too, and is left whole."""
+    if not _COMMAND_LINE.match(command := launch.get("command", "")) or shutil.which(command):
+        return launch
+    try:
+        program, *args = shlex.split(command.replace("\\", "\\\\"))
+    except ValueError:
+        return launch
+    return launch | {"command": program, "args": [*args, *launch.get("args", ())]}
 
 
 def _respelled(text: str, servers: ServerList, variables: Variables) -> str:

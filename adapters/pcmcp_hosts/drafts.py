@@ -10,6 +10,7 @@ from pcmcp.config.fields import Field
 from pcmcp.config.jsonc import outline_jsonc
 from pcmcp.config.launch import LAUNCH_KEYS
 from pcmcp.config.load import load_config, parse_config, server_entries
+from pcmcp.config.model import Unresolved
 from pcmcp.config.policy import SWITCH_KEYS, is_switched_on
 from pcmcp.errors import PcmcpError
 from pcmcp_hosts.documents import Document, Keys, plain
@@ -31,12 +32,16 @@ class ConfigDraft:
 
     @cached_property
     def document(self) -> Document:
-        self._check(self.file.text)
+        load_config(self.path, environ=os.environ, text=self.file.text)
         return Document(self.file.text, self._is_json(self.file.text))
 
     @cached_property
     def servers(self) -> dict[str, Entry]:
-        return {name: plain(field.node) for name, field in server_entries(self._root(self.document)).items()}
+        return {name: plain(field.node) for name, field in self._fields.items()}
+
+    @cached_property
+    def _fields(self) -> dict[str, Field]:
+        return self._fields_in(self.document)
 
     def is_at(self, path: str | Path) -> bool:
         return os.path.realpath(Path(path).expanduser()) == os.path.realpath(self.path)
@@ -45,7 +50,7 @@ class ConfigDraft:
         if name not in self.servers:
             return False
         callers = callers_of(self.servers[name])
-        is_on = is_switched_on(server_entries(self._root(self.document))[name].entries(only=SWITCH_KEYS))
+        is_on = is_switched_on(self._fields[name].entries(only=SWITCH_KEYS))
         return is_on and (callers is None or caller in callers) and self.workspace_of(name) in (None, workspace)
 
     def workspace_of(self, name: str) -> str | None:
@@ -68,8 +73,10 @@ class ConfigDraft:
             for key in (*launch, *LAUNCH_KEYS):
                 self.set(name, key, launch.get(key))
 
-    def check(self) -> None:
-        self._check(self.document.text)
+    def check(self) -> dict[str, str]:
+        """Raises on a mistake. Returns why a gateway that was started from this terminal could not launch a server."""
+        servers = load_config(self.path, environ=os.environ, workspace=Path(), text=self.document.text).servers
+        return {name: each.launch.problem for name, each in servers.items() if isinstance(each.launch, Unresolved)}
 
     def _edit(self, name: str, inner: Keys, value: Any) -> None:
         keys = (*self._section_of(name), name, *inner)
@@ -77,16 +84,17 @@ class ConfigDraft:
         others = {other: entry for other, entry in self.servers.items() if other != name}
         entry = _without_none(self.servers[name] | {inner[0]: value}) if inner else value
         try:  # an anchor or alias makes one piece of text stand in several places
-            found = {each: plain(field.node) for each, field in server_entries(self._root(edited)).items()}
+            fields = self._fields_in(edited)
         except Mistake:
-            found = {"": None}
+            fields = None
+        found = {each: plain(field.node) for each, field in (fields or {}).items()}
         written = found.get(name) and _without_none(found[name])
-        if written != entry or {other: each for other, each in found.items() if other != name} != others:
+        if fields is None or written != entry or {key: found[key] for key in found if key != name} != others:
             raise PcmcpError(
                 f"{self.path}: {name} cannot be edited alone, as when it shares a YAML anchor. Write its entry out in "
                 "full, or make the edit yourself. Nothing was changed."
             )
-        self.document, self.servers = edited, found
+        self.document, self._fields, self.servers = edited, fields, found
         self.edited.add(name)
 
     def _section_of(self, name: str) -> Keys:
@@ -94,11 +102,8 @@ class ConfigDraft:
         holders = (keys for keys in present if self.document.member((*keys, name)))
         return next(holders, present[0] if present else _SECTIONS[0])
 
-    def _root(self, document: Document) -> Field:
-        return Field(parse_config(document.text, self.path.suffix.lower()))
-
-    def _check(self, text: str) -> None:
-        load_config(self.path, environ=os.environ, text=text)
+    def _fields_in(self, document: Document) -> dict[str, Field]:
+        return server_entries(Field(parse_config(document.text, self.path.suffix.lower())))
 
     def _is_json(self, text: str) -> bool:
         if self.path.suffix.lower() in (".json", ".jsonc"):

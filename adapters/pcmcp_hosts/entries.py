@@ -91,6 +91,20 @@ def rewritten(entry: Entry, rewrite: Callable[[str], str]) -> Entry:
     return {key: each(value) for key, value in entry.items()}
 
 
+def inputs_as_secrets(text: str) -> str:
+    return INPUT.sub(r"${secret:\1}", text)
+
+
+def leave_to_server(launch: Entry, *, all_variables: bool = False) -> Entry:
+    """With the variables in its arguments escaped where it reads them itself, as a shell or mcp-remote does."""
+
+    def escaped(found: re.Match[str]) -> str:
+        is_own = not found["env"] and found["name"] in launch.get("env", ())
+        return f"${found[0]}" if is_own or all_variables else found[0]
+
+    return launch | ({"args": [VARIABLE.sub(escaped, arg) for arg in launch["args"]]} if "args" in launch else {})
+
+
 def secrets_in(launch: Entry) -> list[str]:
     names = (name for text in texts_in(launch) for pattern in (SECRET, INPUT) for name in pattern.findall(text))
     return list(dict.fromkeys(names))

@@ -56,7 +56,7 @@ class TextFile:
         """None deletes it. A new file is owner-only, and so is one that becomes `private`."""
         try:
             if text is None:
-                self.path.unlink(missing_ok=True)
+                self._target.unlink(missing_ok=True)
             else:
                 self._replace((self.mark + text.replace("\n", self.line_end)).encode(self.encoding), private)
         except OSError as error:

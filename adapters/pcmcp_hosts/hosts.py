@@ -96,6 +96,8 @@ def places_of(name: str, file: Path | None = None, workspace: Path | None = None
         return [Place(name, str(file or user_file(name)), project)]
     if not (relative := HOSTS[name].project_file):
         raise PcmcpError(f"{HOSTS[name].title} has no file for a project. Leave out --project.")
+    if workspace / relative == user_file(name):
+        raise PcmcpError(f"{workspace} is your home folder, not a project. Give the project's with --workspace.")
     shared = Place(name, str(workspace / relative), project)
     if name != "claude-code":
         return [shared]

@@ -7,7 +7,7 @@ from pathlib import Path
 from pcmcp.config.load import RESERVED_NAMES
 from pcmcp.errors import PcmcpError
 from pcmcp_hosts.dialects import from_host
-from pcmcp_hosts.entries import Entry, callers_of, launch_of, policy_of
+from pcmcp_hosts.entries import Entry, callers_of, launch_of, policy_of, secrets_in
 from pcmcp_hosts.hosts import Place
 from pcmcp_hosts.lists import ServerList
 from pcmcp_hosts.packages import Package, floating_package, newest_version, pinned
@@ -93,7 +93,7 @@ def _import(plan: Plan, servers: ServerList, name: str, new_name: str) -> None:
     config, place, source = plan.config, servers.place, _source(servers, name)
     imported = plan.record_of(place).imported
     if found := counterpart(plan, servers, name, new_name):
-        plan.say(config.path, f"= {found}: already has {name} of {place.host.title}")
+        plan.say(config.path, f"= {found}: the same as {name} of {place.host.title}")
         if (callers := callers_of(config.servers[found])) is not None and place.caller not in callers:
             _set_callers(plan, found, [*callers, place.caller])
     elif (earlier := imported.pop(name, None)) and earlier.name in config.servers and not _owners(plan, earlier.name):
@@ -105,6 +105,8 @@ def _import(plan: Plan, servers: ServerList, name: str, new_name: str) -> None:
         scope = {"workspace": place.workspace} if place.workspace else {}
         config.add(found, plan.secured(found, launch_of(source)) | policy_of(source) | limits | scope)
         plan.say(config.path, *described("+", found, config.servers[found]))
+        if source.keys() & {"url", "headers"} == {"url"} and not secrets_in(config.servers[found]):
+            plan.notes.append(f"If {found} needs you to sign in, run: {plan.command('login', found)}")
     remember(plan, servers, name, found)
     plan.relied_on.add(found)
 

@@ -39,10 +39,12 @@ def install_gateway(plan: Plan, place: Place) -> None:
     earlier = record.backup
     before = as_before(servers, earlier) if earlier else servers.document
     root = before.outline(())
+    # A host that already had a gateway had these servers through it, so they are due back too.
+    known = () if servers.gateways else tuple(plan.config.servers)
     record.backup = Backup(
         before=before.source(servers.keys) and str(before.source(servers.keys)),
         after=str(document.source(servers.keys)),
-        known=earlier.known if earlier else tuple(plan.config.servers),
+        known=earlier.known if earlier else known,
         bare_file=None if root and root.members else before.text,
         made_file=earlier.made_file if earlier else not plan.files[place.path].exists,
     )
@@ -75,11 +77,7 @@ def _is_behind(plan: Plan, servers: ServerList, name: str) -> bool:
         plan.relied_on.add(found)
         return True
     if obstacle not in (ITSELF, SWITCHED_OFF):
-        fix = (
-            f"since {obstacle}."
-            if obstacle
-            else f"until you run: {plan.vault.home.command(*command_for('init', place))}"
-        )
+        fix = f"since {obstacle}." if obstacle else f"until you run: {plan.command(*command_for('init', place))}"
         plan.notes.append(f"{name} of {place.host.title} bypasses the gateway {fix}")
     return False
 
@@ -92,19 +90,19 @@ def command_for(verb: str, place: Place) -> list[str]:
 
 def _gateway_entry(plan: Plan, place: Place, present: Entry) -> Entry:
     """Whatever the person has added to an entry that is already there stays in it."""
-    host, config, home = place.host, plan.config, plan.vault.home
+    host, config, home, earlier = place.host, plan.config, plan.vault.home, launch_of(present)
     served = [name for name in config.servers if config.is_served(name, place.caller, place.workspace)]
     launches = [launch_of(config.servers[name]) for name in served]
     needs_folder = any("${workspaceFolder" in text for text in texts_in(launches))
-    workspace = place.workspace or option_of(present, "--workspace") or (needs_folder and host.workspace)
+    workspace = place.workspace or option_of(earlier, "--workspace") or (needs_folder and host.workspace)
     script = Path(sys.executable).with_name("pcmcp.exe" if sys.platform == "win32" else "pcmcp")
     program = [str(script)] if script.exists() else [sys.executable, "-m", "pcmcp"]
     args = [*program[1:], "serve", "--caller", place.caller]
-    args += [] if option_of(present, "--catalog") else host.serve_options
-    args += _own_options(launch_of(present))
+    args += [] if option_of(earlier, "--catalog") else host.serve_options
+    args += _own_options(earlier)
     args += [] if config.is_at(home.config) else ["--config", str(config.path)]
     args += ["--workspace", workspace] if workspace else []
-    kept = launch_of(present).get("env", {})
+    kept = earlier.get("env", {})
     env = variables_to_pass_on(host, launches) | kept
     env |= {"PATH": search_path(kept.get("PATH", "")), "PCMCP_HOME": str(home.path)}
     return ({"type": "stdio"} if host.typed else {}) | present | {"command": program[0], "args": args, "env": env}

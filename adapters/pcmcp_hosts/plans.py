@@ -9,13 +9,24 @@ from pathlib import Path
 
 from pcmcp.config.launch_edits import describe_launch
 from pcmcp.config.variables import SECRET
+from pcmcp.errors import PcmcpError
 from pcmcp.text import shown
 from pcmcp.vault.scrub import placeholder
+from pcmcp.vault.secrets import MAX_SECRET_LENGTH
 from pcmcp.vault.vault import Vault
 from pcmcp_hosts.credentials import Credential, masked, replace_credentials
 from pcmcp_hosts.documents import Document
 from pcmcp_hosts.drafts import ConfigDraft
-from pcmcp_hosts.entries import Entry, as_model, launch_of, policy_of, rewritten, secrets_in
+from pcmcp_hosts.entries import (
+    Entry,
+    as_model,
+    inputs_as_secrets,
+    launch_of,
+    policy_of,
+    rewritten,
+    secrets_in,
+    texts_in,
+)
 from pcmcp_hosts.files import TextFile
 from pcmcp_hosts.hosts import Place
 from pcmcp_hosts.lists import ServerList
@@ -71,6 +82,11 @@ class Plan:
     def say(self, about: Place | Path | str, *lines: str) -> None:
         self.lines.setdefault(str(about), []).extend(lines)
 
+    def command(self, *words: str) -> str:
+        """A command line that acts on this config."""
+        home = self.vault.home
+        return home.command(*words, *([] if self.config.is_at(home.config) else ["--config", str(self.config.path)]))
+
     def servers_at(self, place: Place) -> ServerList:
         if place.path not in self.files:
             self.files[place.path] = TextFile.read(place.path)
@@ -101,6 +117,8 @@ class Plan:
 
     def secured(self, server: str, launch: Entry) -> Entry:
         """With its credentials moved to the vault."""
+        if any(len(text) > MAX_SECRET_LENGTH for text in texts_in(launch)):
+            raise PcmcpError(f"{server} has a value of over {MAX_SECRET_LENGTH:,} characters. Put it in a file.")
 
         def replacement(credential: Credential) -> str:
             if not credential.is_weak:
@@ -129,8 +147,11 @@ class Plan:
         self.say(VAULT, f"+ {name}, from {credential.label} of {server}")
         return placeholder(name)
 
-    def notes_on_secrets(self) -> Iterator[str]:
+    def notes_on_servers(self) -> Iterator[str]:
+        problems = self.config.check() if self.config.edited else {}
         for server in sorted(self.relied_on):
+            if server in problems:
+                yield f"{server} cannot start from this terminal: {problems[server]}"
             for name in self.missing_secrets(launch_of(self.config.servers[server])):
                 command = self.vault.home.command("secret", "set", name)
                 yield f"{server} cannot start until the secret {name} is set. Run: {command}"
@@ -139,7 +160,7 @@ class Plan:
 def described(mark: str, name: str, entry: Entry) -> list[str]:
     """An entry, with no credential in it."""
     launch = launch_of(entry)
-    first, *rest = describe_launch(None, as_model(masked(launch)))
+    first, *rest = describe_launch(None, as_model(rewritten(masked(launch), inputs_as_secrets)))
     settings = policy_of(entry) | {key: entry[key] for key in ("envFile", "workspace") if key in entry}
     rest += [
         f"{key}: {value if isinstance(value, str) else shown(value, indent=None)}" for key, value in settings.items()

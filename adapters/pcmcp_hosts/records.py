@@ -2,6 +2,7 @@
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pcmcp.errors import PcmcpError
 from pcmcp.locker import Change, Locker
@@ -28,7 +29,7 @@ class Backup(Struct, frozen=True):
     after: str
     """The text that took its place."""
     known: tuple[str, ...]
-    """The config's servers at the time."""
+    """The config's servers that the host did not have at the time, and so is not owed."""
     bare_file: str | None
     """The whole file, if it had no key at all."""
     made_file: bool
@@ -41,6 +42,12 @@ class Record(Struct):
     """By the host's name for it."""
     backup: Backup | None = None
     version: int = _VERSION
+
+    def forget(self, config_name: str) -> None:
+        """For a new server that has taken the name of one that was removed."""
+        self.imported = {name: each for name, each in self.imported.items() if each.name != config_name}
+        if self.backup:
+            self.backup = replace(self.backup, known=tuple(name for name in self.backup.known if name != config_name))
 
 
 class _Versioned(Struct):

@@ -1,12 +1,13 @@
 """Plans the edit that gives a host its servers back."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 from pcmcp.config.launch import LAUNCH_KEYS
 from pcmcp.errors import PcmcpError
-from pcmcp_hosts.dialects import for_host
+from pcmcp_hosts.dialects import for_host, from_host
 from pcmcp_hosts.documents import Document
-from pcmcp_hosts.entries import VARIABLE, Entry, is_pcmcp, launch_of, secrets_in, texts_in
+from pcmcp_hosts.entries import VARIABLE, Entry, is_pcmcp, launch_of, option_of, secrets_in, texts_in
 from pcmcp_hosts.hosts import Place
 from pcmcp_hosts.lists import ServerList
 from pcmcp_hosts.plans import Plan, described
@@ -25,7 +26,7 @@ def uninstall_gateway(plan: Plan, place: Place, held: Collection[str]) -> None:
     returned = [name for name in servers.names if name not in installed.names]
     changes: dict[str, str | None] = {}
     if _has_config(plan):
-        changes = _changed_since(plan, servers, returned) | _added_since(plan, servers, backup)
+        changes = _changed_since(plan, servers, returned) | _added_since(plan, installed, backup)
     plan.say(place, *(f"+ {name}: as it was" for name in returned if name not in changes))
     for name, config_name in changes.items():
         if config_name and config_name in held:
@@ -36,6 +37,14 @@ def uninstall_gateway(plan: Plan, place: Place, held: Collection[str]) -> None:
         document = document.drop((*servers.keys, name))
     plan.edit(installed, _tidied(plan, servers, document, backup) if backup else document)
     record.backup = None
+
+
+def config_in_use(plan: Plan, place: Place) -> Path | None:
+    """The config of the host's gateway, if that is known to be other than the default."""
+    servers = plan.servers_at(place)
+    named = [option_of(servers.launch(name), "--config") for name in servers.gateways]
+    path = named[0] if named else place in plan.records and plan.records[place].config
+    return Path(path) if path else None
 
 
 def as_before(servers: ServerList, backup: Backup) -> Document:
@@ -107,9 +116,13 @@ def _give(plan: Plan, servers: ServerList, document: Document, name: str, config
     entry = plan.filled(written)
     if name not in servers.entries:
         return document.put(keys, entry)
-    for key in (
-        key for key in dict.fromkeys([*entry, *LAUNCH_KEYS]) if entry.get(key) != servers.entries[name].get(key)
-    ):
+    # Only what has changed is written, so the rest keeps the person's own spelling.
+    old = servers.entries[name]
+    was = for_host(servers, from_host(servers, name), plan.config.path)
+    is_like = all(old.get(key) == was.get(key) for key in ("command", "url")) and was.keys() == entry.keys()
+    for key in dict.fromkeys([*entry, *LAUNCH_KEYS]):
+        if entry.get(key) == (was if is_like else old).get(key):
+            continue
         document = document.put((*keys, key), entry[key]) if key in entry else document.drop((*keys, key))
     return document
 

@@ -83,6 +83,7 @@ def test_a_known_servers_secret_can_come_later(desk):
         ("add mine --url https://x.example -- x", "Give one of"),
         ("add mine -e NOVALUE -- x", "expected NAME=VALUE"),
         ("add loop -- pcmcp serve", "this same gateway"),
+        pytest.param(f"add long -- x {'a=b:' * 20_000}", "over 65,536 characters", id="long"),
         ("remove note", "Did you mean notes"),
     ],
 )

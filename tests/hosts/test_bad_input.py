@@ -1,7 +1,6 @@
 import errno
 import itertools
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -117,7 +116,7 @@ def test_an_interruption_at_any_write_leaves_the_hosts_as_they_were(desk, monkey
         patch.setattr(Path, "replace", failing)
         desk.run("init", ok=False)
     assert [file.read_bytes() for file in files] == originals
-    assert [os.listdir(file.parent) for file in files] == [[file.name] for file in files]
+    assert [list(file.parent.iterdir()) for file in files] == [[file] for file in files]
 
     desk.run("init")
     for host in ("claude-desktop", "cursor"):

@@ -1,8 +1,17 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pcmcp_hosts.credentials import replace_credentials
 
 V = "9f2Kq7Lm04xZ"
 SHAPED = "ghp_" + "a1B2" * 9
+SECRET_NAMES = (
+    "API_KEY apiKey SLACK_BOT_TOKEN DB_PASS PGPASSWORD GITHUB_PAT CLIENT_SECRET X-Api-Key Cookie "
+    "AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID USER_TOKEN OPENAI_APIKEY"
+)
+OTHER_NAMES = (
+    "JIRA_USERNAME DB_USER AUTH_USER CLIENT_ID SLACK_TEAM_ID TOKEN_TYPE PUBLIC_KEY JIRA_PROJECT_KEY KEYBOARD AUTHOR"
+)
 
 
 def marked(launch):
@@ -12,24 +21,7 @@ def marked(launch):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        *(
-            (name, f"<{V}>")
-            for name in [
-                "API_KEY",
-                "apiKey",
-                "SLACK_BOT_TOKEN",
-                "DB_PASS",
-                "PGPASSWORD",
-                "GITHUB_PAT",
-                "CLIENT_SECRET",
-                "X-Api-Key",
-                "Cookie",
-                "AWS_SECRET_ACCESS_KEY",
-                "AWS_ACCESS_KEY_ID",
-                "USER_TOKEN",
-                "OPENAI_APIKEY",
-            ]
-        ),
+        *((name, f"<{V}>") for name in SECRET_NAMES.split()),
         ("Authorization", f"Bearer <{V}>"),
         ("Authorization", f"Basic <{V}==>"),
         ("SECRET_KEY", "</9f2Kq7/Lm04xZ+ab>"),
@@ -51,14 +43,7 @@ def test_a_variables_credential_is_found(name, expected):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *(
-            (name, "zoe.martin-2024")
-            for name in ["JIRA_USERNAME", "DB_USER", "AUTH_USER", "CLIENT_ID", "SLACK_TEAM_ID"]
-        ),
-        *(
-            (name, "something-long")
-            for name in ["TOKEN_TYPE", "PUBLIC_KEY", "JIRA_PROJECT_KEY", "KEYBOARD", "AUTHOR", "PATH"]
-        ),
+        *((name, "zoe.martin-2024") for name in OTHER_NAMES.split()),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/home/zoe/gcp key.json"),
         ("SSH_KEY", "~/.ssh/id_ed25519"),
         ("SSH_KEY", "C:\\Users\\zoe\\key"),
@@ -98,3 +83,29 @@ def test_other_settings_stay(name, value):
 )
 def test_arguments(expected):
     assert marked({"args": [arg.replace("<", "").replace(">", "") for arg in expected]}) == {"args": expected}
+
+
+PIECES = [
+    "token",
+    "API_KEY",
+    "--password",
+    "=",
+    ":",
+    " ",
+    '"',
+    "://",
+    "u:",
+    "@",
+    ";",
+    "&",
+    "Bearer ",
+    "${A}",
+    V,
+    SHAPED,
+]
+
+
+@given(st.sampled_from(["TOKEN", "OTHER"]), st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
+def test_whatever_is_taken_out_fits_back_and_holds_no_variable(name, text):
+    launch = {"env": {name: text}, "args": [f"--{name}", text]}
+    assert replace_credentials(launch, lambda found: found.value.replace("${", "!")) == launch

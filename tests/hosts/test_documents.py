@@ -68,7 +68,8 @@ def test_yaml_in_any_style_keeps_its_comments(model, flow, indent, is_last, data
         ("s: {a: 1}\n", "s: {a: 1, n: {args: [x]}}\n"),
         (
             "s:\n    a:\n        run: |\n            ls\n        # allow: write\n\n# next\nt: 1\n",
-            "s:\n    a:\n        run: |\n            ls\n        # allow: write\n    n:\n        args: [x]\n\n# next\nt: 1\n",
+            "s:\n    a:\n        run: |\n            ls\n        # allow: write\n"
+            "    n:\n        args: [x]\n\n# next\nt: 1\n",
         ),
     ],
 )

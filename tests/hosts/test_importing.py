@@ -21,6 +21,7 @@ def test_it_shows_which_credentials_move(desk):
     desk.give("cursor")
     said = desk.run("import", "cursor")
     assert secrets(desk) == ["docs_x_api_key", "github_personal_access_token", "jira_api_token"]
+    assert "jira cannot start from this terminal: the variable CONFLUENCE_TOKEN is not set" in said
     assert "+ jira_api_token, from JIRA_API_TOKEN of jira" in said
     assert desk.servers["jira"]["env"] == {
         "JIRA_URL": "https://acme.example",
@@ -34,7 +35,7 @@ def test_a_dry_run_shows_the_same_and_changes_nothing(desk):
     original = (file := desk.give("cursor")).read_bytes()
     shown = desk.run("init", "--dry-run").splitlines()
     assert (file.read_bytes(), desk.site.config.exists(), secrets(desk)) == (original, False, [])
-    assert desk.run("init").splitlines()[:-1] == shown[:-1]
+    assert desk.run("init").splitlines()[: len(shown)] == [*shown[:-1], "Done. Restart Cursor. To go back:"]
 
 
 def test_variables_mean_what_they_meant_in_the_host(desk):
@@ -46,6 +47,13 @@ def test_variables_mean_what_they_meant_in_the_host(desk):
     assert servers["wiki"].launch.args[-1] == "Authorization:${AUTH_HEADER}"
     assert servers["search"].launch.env == {"SEARCH_API_KEY": "${secret:search-key}"}
     assert servers["time"].launch.args[-1] == "--local-timezone=UTC"
+
+
+def test_a_whole_command_line_is_split_and_a_path_with_a_space_is_not(desk):
+    line, path = {"command": 'npx -y files "C:\\My Notes"', "args": ["-v"]}, {"command": "C:\\Program Files\\x.exe"}
+    desk.give("cursor", {"line": line, "path": path})
+    desk.run("import", "cursor")
+    assert desk.servers == {"line": {"command": "npx", "args": ["-y", "files", "C:\\My Notes", "-v"]}, "path": path}
 
 
 def test_identical_entries_merge_and_differing_ones_are_kept_apart(desk):

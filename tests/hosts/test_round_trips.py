@@ -182,6 +182,25 @@ def test_a_remote_server_added_since_comes_in_the_hosts_own_form(desk, host, exp
     assert entry == expected
 
 
+@pytest.mark.parametrize("installs", [False, True])
+def test_a_gateway_that_was_written_by_hand_gives_back_all_that_it_served(desk, tmp_path, installs):
+    (config := tmp_path / "servers.json").write_text('{"mcpServers": {"notes": {"command": "sh"}}}')
+    desk.give("cursor", {"gateway": {"command": "pcmcp", "args": ["serve", "--config", str(config)]}})
+    if installs:
+        desk.run("install", "cursor", "--config", config)
+    desk.run("uninstall", "cursor")
+    assert desk.servers_of("cursor") == {"notes": {"command": "sh"}}
+
+
+def test_a_name_that_was_used_again_gives_the_new_server(desk):
+    desk.give("cursor", {"notes": {"command": "sh", "args": ["old"], "autoApprove": ["read"]}})
+    desk.run("init", "cursor")
+    desk.run("remove", "notes")
+    desk.run("add", "notes", "--url", "https://notes.example/mcp")
+    desk.run("uninstall", "cursor")
+    assert desk.servers_of("cursor") == {"notes": {"autoApprove": ["read"], "url": "https://notes.example/mcp"}}
+
+
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("mcpServers: [")])
 def test_the_backup_is_enough_when_the_config_is_lost(desk, damage):
     original = desk.give("cursor").read_bytes()
@@ -218,7 +237,7 @@ def test_a_projects_servers_stay_in_their_project(desk, tmp_path):
     local = {"projects": {shop.as_posix(): {"mcpServers": {"mine": {"command": "mine"}}}}}
     files = [desk.give("claude-code", json.dumps(local).encode()), shop / ".mcp.json"]
     originals = [file.read_bytes() for file in files]
-    desk.run("init", "claude-code", "--project", "--workspace", shop)
+    desk.run("init", "claude-code", "--project", shop)
     os.chdir(blog)
     desk.run("init", "--project")
 
