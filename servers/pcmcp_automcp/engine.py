@@ -8,14 +8,14 @@ from pcmcp.builtin import Context
 from pcmcp.catalog.entries import Entry
 from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.text import clipped
-from pcmcp.wire import eras, jsonrpc
+from pcmcp.wire import jsonrpc
 from pcmcp.wire.jsonrpc import Json, Result
 from pcmcp.wire.requester import Requester
 from pcmcp_automcp.library import Library
 from pcmcp_automcp.model import MacroError, Step, macro_called
 from pcmcp_automcp.preflight import Preflight, of_step
 from pcmcp_automcp.results import part_of, text_of
-from pcmcp_automcp.runs import Run, Runs, StepStatus, new_id
+from pcmcp_automcp.runs import Progress, Run, Runs, StepStatus, new_id
 from pcmcp_automcp.steps import Known, wanted_from
 
 Choice = Literal["repeat", "skip"]
@@ -30,13 +30,19 @@ class StepRequester(Requester):
 
     takes_rounds = False
 
-    def __init__(self, outer: Requester, tool: str, run_id: str, choice: Choice | None) -> None:
+    def __init__(self, outer: Requester, tool: str, run: Run, choice: Choice | None) -> None:
         super().__init__(outer.caller, outer.host)
         self.sole, self.era, self.capabilities = outer.sole, outer.era, outer.capabilities
         self.client_info, self.log_level = outer.client_info, outer.log_level
-        self._outer = outer
-        self.macro, self.run_id, self.choice = macro_called(tool), run_id, choice
+        self._outer, self._done, self._total, self._heard = outer, run.next, len(run.steps), 0
+        self.macro, self.run_id, self.choice = macro_called(tool), run.steps[run.next].run, choice
         """If the step is a macro: the run that it is to begin or go on with, and how."""
+
+    def progress(self, params: Json) -> None:
+        """A step's own count becomes ever smaller parts of that step, since the run's must only rise."""
+        self._heard += 1
+        done = self._done + self._heard / (self._heard + 10)
+        self._outer.progress({"progress": done, "total": self._total, "message": str(params.get("message", ""))})
 
     def tell(self, method: str, params: Json) -> None:
         self._outer.tell(method, params)
@@ -81,25 +87,29 @@ class Engine:
 
     async def _proceed(self, library: Library, choice: Choice | None) -> None:
         run = self._run
-        if choice == "skip" and not run.steps[run.next].run:
-            run.steps[run.next].status, run.next, choice = "skipped", run.next + 1, None
-        elif choice is None and await self._is_in_doubt():
+        if choice == "skip" and not run.stopped_step.run:
+            if run.stopped_step.status == "pending":
+                raise MacroError(f"The run {run.id} stopped between steps, so there is none to skip. Just resume it.")
+            run.stopped_step.status, choice = "skipped", None
+        if choice is None and await self._is_in_doubt():
             return await self._stop(_Fault("unknown", "it may or may not have taken effect"), run.next)
         if holds := await Preflight(self._context, library, self._requester).holds(run):
             return await self._hold(holds)
         run.status, run.problem = "running", {}
-        await self._runs.save(run)
         try:
             await self._take_steps(choice)
-        except (asyncio.CancelledError, PcmcpError):
-            run.interrupt()
-            with contextlib.suppress(Refusal, PcmcpError):  # unsaved, it still reads as interrupted
-                await self._runs.save(run)
-            raise
+        finally:
+            if run.status == "running":
+                run.interrupt()
+                with contextlib.suppress(Refusal, PcmcpError):  # unsaved, it still reads as interrupted
+                    await self._runs.save(run)
 
     async def _take_steps(self, choice: Choice | None) -> None:
         run, steps = self._run, self._run.macro.steps
-        while run.next < len(steps):
+        for index in run.remaining[1:]:
+            run.steps[index] = Progress()  # whatever was foreseen of it no longer holds
+        for index in run.remaining:
+            run.next = index
             if doomed := self._doomed_step():
                 return await self._stop(*doomed)
             step = steps[run.next]
@@ -110,8 +120,8 @@ class Engine:
                 if fault.status != "failed" or fault.refusal or step.on_error == "stop":
                     return await self._stop(fault, run.next)
                 run.steps[run.next].status, run.steps[run.next].error = "failed", str(fault)
-            run.next, choice = run.next + 1, None
-        run.status = "done"
+            choice = None
+        run.status, run.next = "done", len(steps)
         await self._runs.save(run)
         self._tell("Done")
 
@@ -120,11 +130,11 @@ class Engine:
         if lost := Known(run.args, run.values).missing(step.templates):
             raise _Fault("failed", f"nothing was found for {lost[0]}")
         entry = await self._entry(step)
-        if entry and macro_called(entry.id):
-            progress.run = progress.run or new_id()
-        progress.status, progress.error = "running", ""
-        await self._runs.save(run)  # and with it, the outcome of the step before
         for tries_left in range(step.retries, -1, -1):
+            if entry and macro_called(entry.id):
+                progress.run = progress.run or new_id()
+            progress.status, progress.error = "running", ""
+            await self._runs.save(run)  # and with it, the outcome of the step before
             try:
                 await (self._call(step, entry, choice) if step.tool else asyncio.sleep(step.wait or 0))
                 break
@@ -135,10 +145,10 @@ class Engine:
         progress.status = "done"
 
     async def _call(self, step: Step, entry: Entry | None, choice: Choice | None) -> None:
-        run, progress = self._run, self._run.steps[self._run.next]
+        run = self._run
         known = Known(run.args, run.values)
         args, _ = known.arguments(step, entry and entry.definition.get("inputSchema"))
-        requester = StepRequester(self._requester, entry.id if entry else step.tool, progress.run, choice)
+        requester = StepRequester(self._requester, entry.id if entry else step.tool, run, choice)
         try:
             answer = await self._context.invoke(step.tool, args, requester, run.id)
         except RpcError as error:
@@ -146,9 +156,7 @@ class Engine:
         except Refusal as refusal:
             raise self._fault_for(refusal, step, entry) from None
         result = jsonrpc.plain(answer)
-        if eras.needs_input(answer):
-            raise _Fault("failed", "its server wants input that a macro cannot give. Call the tool directly")
-        if result.get("isError") is True and progress.run:
+        if result.get("isError") is True and entry and entry.profile.composite:
             is_unknown = part_of(result, ("error",)) == "outcome_unknown"
             raise _Fault("unknown" if is_unknown else "failed", str(part_of(result, ("cause",)) or text_of(result)))
         if result.get("isError") is True:
@@ -157,6 +165,7 @@ class Engine:
         try:
             known.check(step, result)
         except MacroError as error:
+            run.steps[run.next].run = ""  # a macro's finished run would only give the same answer again
             raise _Fault("failed", str(error)) from None
 
     def _keep(self, step: Step, result: Json) -> None:
@@ -179,9 +188,9 @@ class Engine:
         """A later step that needs what an earlier one did not give: no reason to take those between."""
         run, steps = self._run, self._run.macro.steps
         behind, known = {step.id for step in steps[: run.next] if step.id}, Known(run.args, run.values)
-        for index, step in enumerate(steps[run.next :] if behind else (), run.next):
-            lost = [binding for binding in known.missing(step.templates) if binding.name in behind]
-            if lost and step.on_error == "stop":
+        for index in run.remaining if behind else ():
+            lost = [binding for binding in known.missing(steps[index].templates) if binding.name in behind]
+            if lost and steps[index].on_error == "stop":
                 return _Fault("failed", f"nothing was found for {lost[0]}"), index
         return None
 

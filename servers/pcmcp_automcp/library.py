@@ -107,7 +107,7 @@ def pinned(macro: Macro, catalog: Catalog, seen: Mapping[str, Sighting]) -> tupl
     for number, step in enumerate(macro.steps, 1):
         if entry := catalog.tools.routes.get(step.tool):
             step = structs.replace(step, tool=entry.id)
-            pins[entry.id] = Sighting(entry.definition.get("inputSchema"), entry.profile)
+            pins[entry.id] = Sighting.of(entry.definition, entry.profile)
         elif step.tool in seen and step.tool.partition(":")[0] not in catalog.offers:
             pins[step.tool] = seen[step.tool]
         elif step.tool:
@@ -126,7 +126,7 @@ def staleness(step: Step, pin: Sighting, entry: Entry) -> str | None:
     """How a step's tool differs from what was approved, if in a way that matters. New wording does not."""
     if entry.drift == "structure":
         return "its definition has changed, and waits for `pcmcp trust`"
-    if drift({"inputSchema": pin.schema}, {"inputSchema": entry.definition.get("inputSchema")}) == "structure":
+    if drift(pin.schemas, Sighting.of(entry.definition, entry.profile).schemas) == "structure":
         return "its schema has changed"
     effect = worst_effect(step, entry.profile)
     return f"it is now {effect}" if _SEVERITY(effect) > _SEVERITY(worst_effect(step, pin.profile)) else None

@@ -151,6 +151,8 @@ async def _draft(
     macro = source.macro if source and yaml is None else read_macro(yaml or "")
     macro = structs.replace(macro, name=name or macro.name or (source.macro.name if source else ""))
     check_name(macro.name)
+    if clerk.context.locker.holds_secret(to_builtins(macro)):
+        raise MacroError("The macro holds the value of a secret. Write ${secret:NAME} in its place.")
     if macro.name in others:
         raise MacroError(f"A macro is already named {macro.name}. Give this one another with --name, or edit that one.")
     if isinstance(source, Saved) and source.macro.name != macro.name:

@@ -29,7 +29,7 @@ class Preflight:
     async def holds(self, run: Run) -> list[Refusal]:
         """Raises any other refusal. Each has `step` among its details."""
         # A macro that has begun as a step checks its own remaining steps, when its turn comes.
-        indexes = [index for index in range(run.next, len(run.steps)) if not run.steps[index].run]
+        indexes = [index for index in run.remaining if not run.steps[index].run]
         saved = self._library.saved.get(run.macro.name) if run.is_saved else None
         holds = await self._walk(run.macro, saved, Known(run.args, run.values), indexes, depth=1)
         return list({hold.details["approval_id"]: hold for hold in reversed(holds)}.values())[::-1]
@@ -41,6 +41,8 @@ class Preflight:
         self._calls += len(calls)
         if depth > MAX_NESTING or self._calls > _MAX_CALLS:
             raise Refusal("too_large", f"A run may nest macros {MAX_NESTING} deep, and make {_MAX_CALLS:,} calls.")
+        for index, step in calls:  # first, so that nobody is asked to approve a step of a stale macro
+            await self._check_pin(saved, step, index)
         holds = []
         for index, step in calls:
             try:
@@ -48,7 +50,7 @@ class Preflight:
             except Refusal as refusal:
                 await self._check_pin(saved, step, index)  # which explains it better
                 raise of_step(refusal, step, index) from None
-            await self._check_pin(saved, step, index)  # only now is its server sure to have been started and listed
+            await self._check_pin(saved, step, index)  # again, now that its server has been started and listed
         if saved and saved.stale and len(indexes) == len(macro.steps):
             await self._mark(saved, "")
         return holds

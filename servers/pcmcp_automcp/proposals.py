@@ -116,4 +116,5 @@ def _is_outdated(old: Proposal, routines: Collection[list[str]], since: float) -
     if old.evidence is None or old.macro.tools in routines:
         return False
     fragment = "\0".join(["", *old.macro.tools, ""])
-    return old.evidence.first_seen >= since or any(fragment in "\0".join(["", *tools, ""]) for tools in routines)
+    is_refuted = old.state == "pending" and old.evidence.first_seen >= since
+    return is_refuted or any(fragment in "\0".join(["", *tools, ""]) for tools in routines)

@@ -33,7 +33,8 @@ _BUFFER_BYTES = 16 << 20
 _BATCH_CALLS = 100
 _BATCH_BYTES = 64 << 10
 _WHOLE_BYTES = 8 << 10
-_READABLE_BYTES = 1 << 20
+_READABLE_BYTES = 256 << 10
+_LOOP = 9
 
 
 class Extent(NamedTuple):
@@ -78,13 +79,13 @@ class Recorder:
         is_readable = call.ok and sum(map(_size, (call.result or {}).values())) < _READABLE_BYTES
         result = msgspec.Raw(encode(call.result) if is_readable else b"{}")
         traces = self._buffer.setdefault(call.caller.name, [])
-        if traces and traces[-1].tool == call.tool and traces[-1].arguments == arguments:  # a retry, or polling
+        if _replaces_last(traces, call.tool, arguments):
             self._calls, self._bytes = self._calls - 1, self._bytes - _weight(traces.pop())
         traces.append(Trace(time.time(), call.tool, call.effect, call.ok, arguments, result))
         self._calls, self._bytes = self._calls + 1, self._bytes + len(arguments) + len(result)
         seen, schema = self._sightings.get(call.tool), call.definition.get("inputSchema")
         if seen is None or seen.schema is not schema or seen.profile is not call.profile:
-            self._sightings[call.tool] = Sighting(schema, call.profile)
+            self._sightings[call.tool] = Sighting.of(call.definition, call.profile)
             self._unsaved.add(call.tool)
         if self._calls >= _BATCH_CALLS or self._bytes >= _BATCH_BYTES:
             self._due.set()
@@ -123,7 +124,7 @@ class Recorder:
         if traces and time.time() - traces[0].at > 86400:  # or it could expire while it is still being added to
             old_key, before, traces = "", [], []
         for trace in map(self._kept, fresh):
-            if traces and (traces[-1].tool, traces[-1].arguments) == (trace.tool, trace.arguments):
+            if _replaces_last(traces, trace.tool, trace.arguments):
                 traces.pop()
             traces.append(trace)
         size, prefix = sum(map(_weight, traces)), shelf(TRACES, caller)
@@ -162,6 +163,13 @@ def expired(keys: Sequence[str]) -> list[str]:
         if (index and (calls > KEPT_CALLS or size > KEPT_BYTES)) or time.time() - extent.began > KEPT_SECONDS:
             return newest_first[index:]
     return []
+
+
+def _replaces_last(traces: Sequence[Trace], tool: str, arguments: msgspec.Raw) -> bool:
+    """It is a retry or a poll, or one more turn of a loop that is already longer than any routine."""
+    if not traces or traces[-1].tool != tool:
+        return False
+    return traces[-1].arguments == arguments or [trace.tool for trace in traces[-_LOOP:]].count(tool) == _LOOP
 
 
 def _size(member: Any) -> int:

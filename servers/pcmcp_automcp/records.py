@@ -10,7 +10,7 @@ from msgspec import Struct
 from pcmcp.catalog.effects import Profile
 from pcmcp.errors import PcmcpError
 from pcmcp.locker import Change, Locker
-from pcmcp.wire.jsonrpc import encode
+from pcmcp.wire.jsonrpc import Json, encode
 
 R = TypeVar("R", bound="Record")
 
@@ -32,7 +32,16 @@ class Sighting(Record):
     """What a macro relies on in one tool."""
 
     schema: Any
+    output: Any
     profile: Profile
+
+    @classmethod
+    def of(cls, definition: Json, profile: Profile) -> "Sighting":
+        return cls(definition.get("inputSchema"), definition.get("outputSchema"), profile)
+
+    @property
+    def schemas(self) -> Json:
+        return {"inputSchema": self.schema, "outputSchema": self.output}
 
 
 class Trace(Struct, array_like=True):

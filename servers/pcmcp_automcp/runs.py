@@ -63,6 +63,15 @@ class Run(Record):
     def key(self) -> str:
         return f"{shelf(RUNS, self.caller)}{self.began:018.6f}/{self.call}/{self.id}"
 
+    @property
+    def remaining(self) -> list[int]:
+        return [index for index in range(self.next, len(self.steps)) if self.steps[index].status != "skipped"]
+
+    @property
+    def stopped_step(self) -> Progress:
+        """It may be a later one than the next, which was seen in advance to be held or bound to fail."""
+        return self.steps[int(self.problem.get("step", self.next + 1)) - 1]
+
     def interrupt(self) -> None:
         self.status = "interrupted"
         for progress in self.steps:

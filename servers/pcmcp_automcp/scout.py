@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import Counter
 from typing import Any
 
 from msgspec import Struct
@@ -13,7 +12,7 @@ from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.tasks import Tasks
 from pcmcp_automcp.proposals import Finding, Proposals
 from pcmcp_automcp.recorder import Extent, expired
-from pcmcp_automcp.records import MINED, SIGHTINGS, TRACES, Batch, Sighting, decoded, digest, load, put, shelf
+from pcmcp_automcp.records import MINED, SIGHTINGS, TRACES, Batch, Sighting, decoded, digest, put, shelf
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +50,7 @@ class Scout:
         """At one caller's traces, or everyone's. If they are as they were at the last look, it does nothing."""
         async with self._looking:
             keys = await self._locker.keys(TRACES if caller is None else shelf(TRACES, caller))
-            for owner in Counter(key.split("/")[1] for key in keys):
+            for owner in {key.split("/")[1] for key in keys}:
                 try:
                     await self._look(MINED + owner, [key for key in keys if key.split("/")[1] == owner])
                 except (Refusal, RpcError) as error:
@@ -79,25 +78,34 @@ class Scout:
         state = digest(keys).encode()
         if sum(Extent.of(key).calls for key in keys) < _FEWEST_CALLS or await self._locker.get(bookmark) == state:
             return
-        if not (batch := await load(self._locker, keys[0], Batch)):
-            return  # it has just grown into another, which the next look will find
-        findings = await self._find(batch.caller, keys)
-        changes = await self._proposals.revision(batch.caller, findings, Extent.of(keys[0]).began)
-        await self._locker.change(changes | {bookmark: lambda _: state}, relist=False)
+        first = await self._batch(keys[0])
+        caller = first and decoded(first, Batch).caller
+        if caller and (findings := await self._find(caller, keys)) is not None:
+            changes = await self._proposals.revision(caller, findings, Extent.of(keys[0]).began)
+            await self._locker.change(changes | {bookmark: lambda _: state}, relist=False)
 
-    async def _find(self, caller: str, keys: list[str]) -> list[Finding]:
+    async def _find(self, caller: str, keys: list[str]) -> list[Finding] | None:
+        """None if a batch has been dropped meanwhile."""
         if self._rest:
             self._rest.cancel()
         worker = self._worker = self._worker or self._context.worker("pcmcp_automcp.worker")
         try:
             for key in (await worker.run("keep", Inventory(caller, keys), list[str])).verbatim:
-                if batch := await self._locker.get(key):
-                    await worker.run("add", Delivery(caller, key, batch), type(None))
+                if not (batch := await self._batch(key)):
+                    return None
+                await worker.run("add", Delivery(caller, key, batch), type(None))
             sightings = {key: await self._locker.get(key) for key in await self._locker.keys(SIGHTINGS)}
             schemas = {key.removeprefix(SIGHTINGS): decoded(it, Sighting).schema for key, it in sightings.items() if it}
             return (await worker.run("find", Inquiry(caller, schemas), list[Finding])).scrubbed
         finally:
             self._rest = self._work.spawn(self._dismiss_when_idle(worker))
+
+    async def _batch(self, key: str) -> bytes | None:
+        """One that another gateway is still adding to moves to a new key, with the same start."""
+        if batch := await self._locker.get(key):
+            return batch
+        keys = await self._locker.keys(key.rsplit("/", 2)[0])
+        return await self._locker.get(keys[0]) if keys else None
 
     async def _dismiss_when_idle(self, worker: Worker) -> None:
         await asyncio.sleep(_IDLE_SECONDS)

@@ -51,9 +51,10 @@ _OWN_TOOLS = (
 _HOUSEKEEPING = (
     "automcp:macro_",
     "vault:",
-    "uimcp:tools_find",
     "uimcp:mcp_optimize",
     "uimcp:result_page",
+    "uimcp:ui_apps",
+    "uimcp:ui_plan",
     "autowebmcp:webmcp_",
 )
 # The traces are searched whenever somebody asks for proposals, and otherwise only so that none expire unread.
@@ -80,8 +81,9 @@ class AutoMcp(Builtin):
         return Clerk(self._context, self.recorder)
 
     def witness(self, call: Witnessed) -> None:
+        is_housekeeping = call.tool.startswith(_HOUSEKEEPING) or call.tool.endswith(":tools_find")
         # Anonymous callers share one name, and so would see each other's calls.
-        if call.caller.authenticated and not call.nested and not call.tool.startswith(_HOUSEKEEPING):
+        if call.caller.authenticated and not (call.nested or is_housekeeping):
             self.recorder.note(call)
 
     async def reload(self) -> None:

@@ -7,14 +7,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, types
 
 from tests.automcp.tracker import statuses
+from tests.fidelity.test_questions import FORM
 from tests.support import real
 from tests.support.site import text, tool, wait_until
 from tests.web.test_real_apps import PASSWORD, form_with, query, running
 
 pytestmark = pytest.mark.anyio
+
+TESTS = Path(__file__).parents[1]
 
 
 async def ok(client, name, args, **options):
@@ -65,7 +68,7 @@ async def test_three_rounds_across_files_and_git_become_one_tool(site):
 async def test_three_rounds_of_logging_in_and_creating_become_one_tool(site):
     site.configure({}, builtins={"autowebmcp": {"allow": "write"}, "automcp": {}}, catalog="full")
     database = site.folder / "django.db"
-    argv = [sys.executable, Path(__file__).parents[1] / "web/django_site.py", database, PASSWORD]
+    argv = [sys.executable, TESTS / "web/django_site.py", database, PASSWORD]
     with running(argv, stdout=subprocess.PIPE) as django:
         url = f"http://127.0.0.1:{int(django.stdout.readline())}/admin/"
         site.operator("web", "add", url, "--name", "admin", "--allow-private")
@@ -81,6 +84,27 @@ async def test_three_rounds_of_logging_in_and_creating_become_one_tool(site):
             site.operator("macros", "approve", proposal["id"], "--name", "add_group")
             await ok(client, "add_group", {"name": "Éditeurs"})
     assert query(database, "SELECT name FROM auth_group ORDER BY id")[3:] == [("Éditeurs",)]
+
+
+@pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
+async def test_a_step_and_the_gate_can_each_ask_the_person_in_mid_run(site, mode):
+    asked = []
+
+    async def agree(_, params):
+        asked.append(params.message)
+        fields = params.requested_schema["properties"]
+        return types.ElicitResult(action="accept", content={"name": "Ada"} if "name" in fields else {"approve": "once"})
+
+    options = {"name": "child", "era": "modern", "transport": "stdio", "journal": str(site.folder / "journal")}
+    child = real.launch([sys.executable, str(TESTS / "support/fidelity_child.py")], json.dumps(options), allow="write")
+    site.configure({"child": child, "app": site.echo(tool("wipe", "destructive"))}, builtins={"automcp": {}})
+    steps = [
+        {"id": "who", "tool": "child:ask", "args": {"questions": [FORM]}},
+        {"tool": "app:wipe", "args": {"of": "{{who[0].content.name}}"}},
+    ]
+    async with site.connect(mode=mode, elicitation_callback=agree) as client:
+        await ok(client, "macro_run", {"macro": {"steps": steps}})
+    assert (len(asked), site.received()) == (2, [{"tool": "wipe", "arguments": {"of": "Ada"}}])
 
 
 STALLING = """

@@ -67,6 +67,8 @@ def macro_of(round_of, rounds=3):
         (["AxBC ABC AByzC"], ["ABC"]),
         (["AxB AB AxB AB AxB AB"], ["AB"]),
         (["AxB" * 3], ["AxB"]),
+        (["aB axB aB"], ["aB"]),
+        (["axb ayzb ab"], []),
         (["AXB AYB AZB"], []),
         (["A" * 12, "R" * 12, "A!A!A " * 4], []),
         (["ABC AB!BC ABC"], ["ABC"]),

@@ -90,7 +90,7 @@ async def test_an_agent_can_propose_but_not_approve(tracker):
 
 
 async def test_no_secret_and_nothing_large_is_recorded(tracker):
-    token, long = "ghp_" + "aB3dE6gH9jK2" * 3, "x" * 100_000
+    token, long = "ghp_" + "aB3dE6gH9jK2" * 3, "x" * 50_000
     await keep_secret("key", CANARY, Binding("t:log_in", "password"))
     tracker.script["search"] = [json.dumps({"id": 7, "auth": token, "rows": [long] * 3})]
     async with tracker.gateway() as gateway:
@@ -106,12 +106,19 @@ async def test_retention_is_bounded_and_polling_is_one_trace(tracker, monkeypatc
     monkeypatch.setattr(recorder, "KEPT_CALLS", 150)
     async with tracker.gateway() as gateway:
         for number in [*range(450), *[450] * 50]:
-            await gateway.invoke("get", {"issue": number})
+            await gateway.invoke("get" if number % 2 else "search", {"issue": number})
     numbers = [trace[4]["issue"] for trace in await recorded()]
     assert 0 < len(numbers) < 350
     assert numbers == list(range(numbers[0], 451))
     await tracker.operate("forget")
     assert await recorded() == []
+
+
+async def test_a_long_loop_keeps_only_its_start_and_end(tracker):
+    async with tracker.gateway() as gateway:
+        for number in range(100):
+            await gateway.invoke("get", {"issue": number})
+    assert [trace[4]["issue"] for trace in await recorded()] == [*range(8), 99]
 
 
 async def test_recording_can_be_switched_off(site, tracker):

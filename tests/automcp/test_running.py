@@ -81,6 +81,24 @@ async def test_a_step_held_in_its_turn_resumes_there(tracker, by):
     assert tracker.names == ["create", "purge", "search"]
 
 
+async def test_skipping_passes_over_the_step_that_stopped_the_run(tracker):
+    async with tracker.gateway() as gateway:
+        hold = await held(gateway, "macro_run", unsaved(CREATE, step("purge", {"issue": 1}), LABEL))
+        report = await answer(gateway, "macro_run", {"resume": hold["run"], "stopped_step": "skip"})
+    assert (statuses(report), tracker.names) == (["done", "skipped", "done"], ["create", "label"])
+
+
+async def test_the_kill_switch_ends_a_run_whatever_its_policy(site, tracker):
+    tracker.script["label"] = ["hang"]
+    async with tracker.gateway() as gateway:
+        call = asyncio.ensure_future(stopped(gateway, unsaved(CREATE, LABEL | {"on_error": "continue"}, COMMENT)))
+        await eventually(lambda: "label" in tracker.names)
+        (site.home / "STOP").touch()
+        assert (await call)["error"] == "kill_switch"
+    (run,) = await tracker.operate("list_runs")
+    assert (run["status"], statuses(run)) == ("interrupted", ["done", "unknown", "pending"])
+
+
 async def test_a_grant_is_looked_for_first_and_spent_once_by_each_step(tracker):
     tracker.policy["allow"] = "read"
     call = unsaved(step("search", id="found"), step("create", {"title": "{{found}}"}))

@@ -166,8 +166,15 @@ class _Sequence:
         linked = self._linked(kinds, places) if len(kinds) == 2 else []
         if linked and self._are_luck(kinds, len(places), len(places) - len(linked)):
             return Pattern(kinds, linked)
-        is_cohesive = len(places) * len(kinds) >= _COHESION * sum(len(self._where[kind]) for kind in set(kinds))
-        return Pattern(kinds, places) if linked or is_cohesive or self._is_too_frequent(kinds, places) else None
+        is_routine = linked or self._is_cohesive(kinds, places) or self._is_too_frequent(kinds, places)
+        return Pattern(kinds, places) if is_routine else None
+
+    def _is_cohesive(self, kinds: tuple[Tools, ...], places: list[Place]) -> bool:
+        """Among a few tools, passing over stray reads would make any read seem to belong with its neighbour."""
+        reads = [self._units[at].is_lone_read for at in places[0]]
+        weight = 0 if all(reads) else _STRAY_WEIGHT if any(reads) else 1
+        count = sum(1 if _is_unbroken(place) else weight for place in places)
+        return count * len(kinds) >= _COHESION * sum(len(self._where[kind]) for kind in set(kinds))
 
     def _is_too_frequent(self, kinds: tuple[Tools, ...], places: list[Place]) -> bool:
         allowed: float = _LUCK / self._recurring_kinds ** len(kinds)
