@@ -5,6 +5,7 @@ import json
 import signal
 import socket
 
+import httpx2
 import pytest
 
 from pcmcp.console.api import ACTIONS
@@ -12,6 +13,7 @@ from pcmcp.console.door import KEY_HEADER, LINK_SECONDS, Door
 from tests.console.rig import running_console
 from tests.gate.rig import Host, code, patched, sql
 from tests.support.site import PASSWORD, refusal, tool, wait_until
+from tests.support.terminal import Terminal
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +145,18 @@ def test_it_needs_the_operator_and_a_free_port(scene):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         words = "console", "--no-open", "--password-stdin", "--port", taken.getsockname()[1]
         assert "another --port" in scene.site.run(*words, input=PASSWORD, ok=False).stderr
+
+
+def test_in_a_terminal_it_asks_and_then_opens_the_browser_at_its_link(site):
+    opened, browser = site.folder / "opened", site.folder / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" > {opened}\n')
+    browser.chmod(0o700)
+    site.configure({})
+    with Terminal("console", "--port", 0, env={"BROWSER": str(browser)}) as terminal:
+        terminal.expect("[y/N]").paste("y\n").expect("works once")
+        link = wait_until(lambda: opened.exists() and opened.read_text().strip())
+        assert link in terminal.screen
+        assert httpx2.get(link, trust_env=False).status_code == 200
 
 
 def test_it_outlives_its_terminal_while_a_page_is_open_and_the_page_can_end_it(scene):

@@ -201,6 +201,10 @@ def test_a_call_joins_the_timeline_and_lights_the_map_and_can_be_replayed_and_ex
 def test_a_tool_is_tried_through_the_gate_and_approved_in_place(scene, visit):
     page = visit("servers")
     expect(row(page, "other:get")).to_contain_text("listed as other__get")
+    page.get_by_label("Search the tools").fill("reading notes")
+    expect(page.get_by_text("No tool matches")).to_be_visible()
+    press(page, "Search as an agent")
+    expect(row(page, "Read a note.")).to_be_visible()
     page.get_by_label("Search the tools").fill("notes: add")
     press(page, "notes:add")
     dialog = page.get_by_role("dialog")

@@ -29,15 +29,28 @@ export function buildShell(pages) {
     h(".content", banners(), main),
     h(".toasts", { role: "status", popover: "manual" }),
   );
-  const mark = (current) => links.forEach((link, index) => (link.ariaCurrent = pages[index] === current ? "page" : null));
+  const mark = (current) =>
+    links.forEach((link, index) => (link.ariaCurrent = pages[index] === current ? "page" : null));
   return { main, mark };
 }
 
 function navigationLink(page, index) {
   const count = h("span.count");
   if (page.count) watch([page.count], (pulse) => fill(count, (pulse[page.count]?.length ?? pulse[page.count]) || ""));
-  const attributes = { href: `#/${page.name}`, "aria-keyshortcuts": index + 1, "data-page": page.name, title: page.title };
-  return h("a", attributes, icon(page.name), h("span", page.title), count, h("kbd", { "aria-hidden": "true" }, index + 1));
+  const attributes = {
+    href: `#/${page.name}`,
+    "aria-keyshortcuts": index + 1,
+    "data-page": page.name,
+    title: page.title,
+  };
+  return h(
+    "a",
+    attributes,
+    icon(page.name),
+    h("span", page.title),
+    count,
+    h("kbd", { "aria-hidden": "true" }, index + 1),
+  );
 }
 
 function killSwitch() {

@@ -13,7 +13,13 @@ import { pulse, watch } from "../pulse.js";
 
 const PAGE = 50;
 const SLIDE_MS = 15000;
-const CHAIN = { unchecked: "Checking…", checking: "Checking…", intact: "Intact", broken: "Tampered with", failed: "Not checked" };
+const CHAIN = {
+  unchecked: "Checking…",
+  checking: "Checking…",
+  intact: "Intact",
+  broken: "Tampered with",
+  failed: "Not checked",
+};
 
 export default {
   name: "activity",
@@ -22,7 +28,9 @@ export default {
 
   open({ body, actions, parameters, follow, signal }) {
     const chosen = filters(parameters, reload);
-    const tiles = Object.fromEntries(["calls", "refused", "speed", "tokens", "chain"].map((name) => [name, h(".card.tile")]));
+    const tiles = Object.fromEntries(
+      ["calls", "refused", "speed", "tokens", "chain"].map((name) => [name, h(".card.tile")]),
+    );
     const plot = chart((since, until) => until - since >= 1 && chosen.change({ since, until }), signal);
     const routes = map(chosen.change, signal);
     const player = replay(routes.light, signal);
@@ -31,11 +39,18 @@ export default {
       ".stack",
       h(".tiles", Object.values(tiles)),
       faults,
-      h(".beside", card("Volume and latency", legend(), plot.element), card("Map", sampling, routes.element, player.element)),
+      h(
+        ".beside",
+        card("Volume and latency", legend(), plot.element),
+        card("Map", sampling, routes.element, player.element),
+      ),
     );
     const list = timeline(chosen, follow, routes.add);
     fill(body, chosen.element, summary, list.element);
-    fill(actions, button([icon("download"), "Export"], () => askExport(chosen.forTimeline())));
+    fill(
+      actions,
+      button([icon("download"), "Export"], () => askExport(chosen.forTimeline())),
+    );
     summary.hidden = chosen.hasSubject();
 
     const reloadOverview = follow({
@@ -53,7 +68,12 @@ export default {
         fill(sampling, overview.is_sampled && `Estimated from ${counted(overview.sample.length, "call")}`);
       },
     });
-    follow({ parts: ["servers"], rest: 5000, load: () => ask("activity/tokens"), show: (cost) => showTokens(tiles.tokens, cost) });
+    follow({
+      parts: ["servers"],
+      rest: 5000,
+      load: () => ask("activity/tokens"),
+      show: (cost) => showTokens(tiles.tokens, cost),
+    });
     watch(["chain"], ({ chain }) => showChain(tiles.chain, faults, chain), signal);
     watch(["link"], () => pulse.link === "live" && pulse.chain.state === "unchecked" && ask("activity/verify"), signal);
     const sliding = setInterval(() => document.hidden || reloadOverview(), SLIDE_MS);
@@ -70,12 +90,15 @@ export default {
 
 /** It follows the newest calls until the person pauses it or asks for older ones. */
 function timeline(chosen, follow, onCall) {
-  const rows = recordTable(() => empty("search", "No calls match", "Widen the period or clear a filter. New calls appear here as they are made."));
+  const rows = recordTable(() =>
+    empty("search", "No calls match", "Widen the period or clear a filter. New calls appear here as they are made."),
+  );
   const older = h("footer", { hidden: true }, button("Show older", showOlder));
   const pausing = button("", () => (isPaused ? restart() : pause(true)), "small");
   let shown = [];
   let seen = null;
   let isPaused = false;
+  let restarts = 0; // so that an answer for earlier filters is dropped
 
   function pause(state) {
     isPaused = state;
@@ -92,15 +115,21 @@ function timeline(chosen, follow, onCall) {
   async function showOlder() {
     pause(true);
     const last = shown.at(-1);
-    const more = await ask("activity/timeline", { filters: chosen.forTimeline(), after: [last.time, last.id], limit: PAGE });
+    const more = await ask("activity/timeline", {
+      filters: chosen.forTimeline(),
+      after: [last.time, last.id],
+      limit: PAGE,
+    });
     show([...shown, ...more], more.length);
   }
 
-  let restarts = 0;
   const reload = follow({
     parts: ["trail"],
     rest: 300,
-    load: async () => ({ restarts, entries: await ask("activity/timeline", { filters: chosen.forTimeline(), limit: PAGE }) }),
+    load: async () => ({
+      restarts,
+      entries: await ask("activity/timeline", { filters: chosen.forTimeline(), limit: PAGE }),
+    }),
     show({ entries, ...load }) {
       if (load.restarts !== restarts) return;
       entries.filter((entry) => entry.kind === "call" && seen && !seen.has(entry.id)).forEach(onCall);
@@ -121,18 +150,36 @@ function timeline(chosen, follow, onCall) {
 }
 
 const legend = () =>
-  [["calls", "Calls"], ["refused", "Refused"], ["median", "Median"], ["slow", "95th"]].map(([kind, label]) =>
-    h("small.muted.legend", h(`span.swatch.${kind}`), label),
-  );
+  [
+    ["calls", "Calls"],
+    ["refused", "Refused"],
+    ["median", "Median"],
+    ["slow", "95th"],
+  ].map(([kind, label]) => h("small.muted.legend", h(`span.swatch.${kind}`), label));
 
 const tile = (element, label, value, note, tone = "") =>
   fill(element, h("small.muted", label), h(`strong.${tone}`, value), h("small.muted", note));
 
 function showTotals(tiles, { slices, sample, median, slow }) {
   const [calls, refused] = ["calls", "refused"].map((name) => slices.reduce((sum, slice) => sum + slice[name], 0));
-  tile(tiles.calls, "Calls", brief(calls), `from ${counted(new Set(sample.map((call) => call.caller)).size, "caller")}`);
-  tile(tiles.refused, "Held or refused", brief(refused), calls ? `${((100 * refused) / calls).toFixed(1)}% of calls` : "of no calls");
-  tile(tiles.speed, "Median latency", milliseconds(median), slow == null ? "nothing has run" : `95% within ${milliseconds(slow)}`);
+  tile(
+    tiles.calls,
+    "Calls",
+    brief(calls),
+    `from ${counted(new Set(sample.map((call) => call.caller)).size, "caller")}`,
+  );
+  tile(
+    tiles.refused,
+    "Held or refused",
+    brief(refused),
+    calls ? `${((100 * refused) / calls).toFixed(1)}% of calls` : "of no calls",
+  );
+  tile(
+    tiles.speed,
+    "Median latency",
+    milliseconds(median),
+    slow == null ? "nothing has run" : `95% within ${milliseconds(slow)}`,
+  );
 }
 
 function showTokens(element, { listed, full }) {
@@ -145,7 +192,18 @@ function showChain(element, faults, chain) {
   const note = chain.time ? [relative(chain.time), " · ", again] : "reading every record";
   tile(element, "Audit chain", CHAIN[chain.state], note, { intact: "good", broken: "bad" }[chain.state]);
   element.title = chain.records == null ? "" : counted(chain.records, "record");
-  fill(faults, chain.faults?.length > 0 && notice("bad", h("strong", "The audit chain does not verify."), h("ul", chain.faults.map((fault) => h("li", fault)))));
+  fill(
+    faults,
+    chain.faults?.length > 0 &&
+      notice(
+        "bad",
+        h("strong", "The audit chain does not verify."),
+        h(
+          "ul",
+          chain.faults.map((fault) => h("li", fault)),
+        ),
+      ),
+  );
 }
 
 function askExport(filters) {

@@ -6,7 +6,12 @@ import { confirm } from "../parts/dialogs.js";
 import { badge, button, card, empty, link, notice, table, toolName } from "../parts/widgets.js";
 import { pulse, watch } from "../pulse.js";
 
-const OUTCOMES = { used: ["ran", "good"], approved: ["approved", "info"], denied: ["denied", "bad"], expired: ["lapsed"] };
+const OUTCOMES = {
+  used: ["ran", "good"],
+  approved: ["approved", "info"],
+  denied: ["denied", "bad"],
+  expired: ["lapsed"],
+};
 const COLUMNS = { Answer: "snug", Call: "wide", Asked: "snug.muted", Actions: "end" };
 
 export default {
@@ -25,7 +30,7 @@ export default {
     watch(["tainted"], ({ tainted }) => fill(suspects, Object.entries(tainted).map(suspicion)), signal);
     const load = async () => ({ ...(await ask("approvals/listing")), gateways: pulse.gateways });
     follow({ parts: ["pending", "gateways"], load, show });
-    follow({ parts: ["trail"], load, rest: 1000, show: (listing) => showAnswered(listing.answered) });
+    follow({ parts: ["trail"], load, show: showAnswered, rest: 1000 }); // an approved call has run
 
     function show(listing) {
       const places = new Map([...waiting.children].map((each) => [each, each.offsetTop]));
@@ -35,12 +40,12 @@ export default {
       if (hadFocus && !waiting.contains(document.activeElement)) body.closest("main").focus({ preventScroll: true });
       const more = listing.more > 0 && h("p.muted", `And ${counted(listing.more, "more call")} behind these.`);
       fill(rest, listing.waiting.length ? more : h(".card", allClear(listing.gateways)));
-      showAnswered(listing.answered);
+      showAnswered(listing);
     }
 
-    function showAnswered(rows) {
-      history.hidden = !rows.length;
-      answered.show(rows);
+    function showAnswered(listing) {
+      history.hidden = !listing.answered.length;
+      answered.show(listing.answered);
     }
   },
 };
@@ -64,9 +69,13 @@ function answeredCells(row) {
 }
 
 function suspicion([caller, cause]) {
-  const clear = button("Clear", async () => {
-    const advice = "Clear it only once it has started a new conversation.";
-    if (await confirm(`Trust ${caller} again?`, advice, "Clear")) await ask("approvals/clear", { caller });
-  }, "small");
+  const clear = button(
+    "Clear",
+    async () => {
+      const advice = "Clear it only once it has started a new conversation.";
+      if (await confirm(`Trust ${caller} again?`, advice, "Clear")) await ask("approvals/clear", { caller });
+    },
+    "small",
+  );
   return notice("warn", h("strong", caller), ` needs approvals, since ${cause}. `, clear);
 }

@@ -25,8 +25,19 @@ export default {
     }
 
     fill(body, card("Standing grants", ended, rows.element));
-    fill(actions, button([icon("add"), "New grant"], () => askGrant(listing.capabilities), "primary"));
-    follow({ parts: ["trail"], rest: 300, load: () => ask("grants/listing"), show: (data) => draw((listing = data)) });
+    fill(
+      actions,
+      button([icon("add"), "New grant"], () => askGrant(listing.capabilities), "primary"),
+    );
+    follow({
+      parts: ["trail"],
+      rest: 300,
+      load: () => ask("grants/listing"),
+      show(data) {
+        listing = data;
+        draw();
+      },
+    });
   },
 };
 
@@ -43,15 +54,26 @@ function cells(grant) {
     [h("", grant.caller ?? "every caller"), h("small.muted", grant.scope || "any call")],
     limits.length ? limits : h("small.muted", "no limit"),
     grant.used ? `used ${number(grant.used)}×` : "unused",
-    [link("activity", { subject: `grant:${grant.id}` }, "History"), isActive ? button("Revoke", revoke, "small.danger") : badge(grant.state)],
+    [
+      link("activity", { subject: `grant:${grant.id}` }, "History"),
+      isActive ? button("Revoke", revoke, "small.danger") : badge(grant.state),
+    ],
   ];
 }
 
 function askGrant(capabilities) {
   const content = [
     field("Capability", "capability", { required: true, list: "capabilities", placeholder: "files.write" }),
-    h("datalist", { id: "capabilities" }, capabilities.map((value) => h("option", { value }))),
-    h(".pair", field("Tools", "tool", { placeholder: "all, or write_*" }), field("Caller", "caller", { placeholder: "every caller" })),
+    h(
+      "datalist",
+      { id: "capabilities" },
+      capabilities.map((value) => h("option", { value })),
+    ),
+    h(
+      ".pair",
+      field("Tools", "tool", { placeholder: "all, or write_*" }),
+      field("Caller", "caller", { placeholder: "every caller" }),
+    ),
     h(
       ".pair",
       field("Lasts", "ttl", { value: "1h", placeholder: "until revoked" }),
@@ -63,8 +85,16 @@ function askGrant(capabilities) {
       h(
         ".stack",
         field("Arguments", "args", { lines: 2, placeholder: "repo=acme/*", hint: "One NAME=GLOB on each line." }),
-        h(".pair", field("Folders", "paths", { lines: 2, placeholder: "~/notes" }), field("URLs", "urls", { lines: 2, placeholder: "https://example.com/*" })),
-        h(".pair", field("HTTP methods", "methods", { placeholder: "GET, POST" }), field("Size", "max_bytes", { placeholder: "any, or 1mb" })),
+        h(
+          ".pair",
+          field("Folders", "paths", { lines: 2, placeholder: "~/notes" }),
+          field("URLs", "urls", { lines: 2, placeholder: "https://example.com/*" }),
+        ),
+        h(
+          ".pair",
+          field("HTTP methods", "methods", { placeholder: "GET, POST" }),
+          field("Size", "max_bytes", { placeholder: "any, or 1mb" }),
+        ),
       ),
     ),
   ];

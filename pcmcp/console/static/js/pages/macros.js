@@ -24,12 +24,19 @@ export default {
     const advice = "Once an agent has made the same calls three times, they are proposed here, with the evidence.";
     const proposals = h(".stack");
     const nothing = h(".card", { hidden: true }, empty("macros", "No proposals", advice));
-    const macros = table({ Macro: "named", Steps: "wide.muted", Effect: "snug", Actions: "end" }, macroCells, { whenEmpty: () => null });
-    const runs = table({ Status: "snug", Macro: "wide", Caller: "snug", Began: "end.muted" }, runCells, { whenEmpty: () => null });
+    const macros = table({ Macro: "named", Steps: "wide.muted", Effect: "snug", Actions: "end" }, macroCells, {
+      whenEmpty: () => null,
+    });
+    const runs = table({ Status: "snug", Macro: "wide", Caller: "snug", Began: "end.muted" }, runCells, {
+      whenEmpty: () => null,
+    });
     const [approved, lately] = [card("Approved", null, macros.element), card("Latest runs", null, runs.element)];
     approved.hidden = lately.hidden = true;
     fill(body, proposals, nothing, approved, lately);
-    fill(actions, button([icon("add"), "Write one"], () => editMacro("New macro", null, STARTER)));
+    fill(
+      actions,
+      button([icon("add"), "Write one"], () => editMacro("New macro", null, STARTER)),
+    );
     if (parameters.has("run")) openRun(parameters.get("run")).catch((error) => toast(error.message, "bad"));
 
     const reload = follow({
@@ -40,7 +47,7 @@ export default {
         keyed(proposals, listing.proposals, (proposal) => proposalCard(proposal, reload));
         macros.show(listing.macros);
         runs.show(listing.runs);
-        nothing.hidden = listing.proposals.length > 0;
+        nothing.hidden = listing.proposals.length + listing.macros.length > 0;
         approved.hidden = !listing.macros.length;
         lately.hidden = !listing.runs.length;
       },
@@ -57,8 +64,16 @@ function proposalCard(proposal, reload) {
   }
   return h(
     "article.card.proposal",
-    h("header", h("h2", h("span.tool", name)), badge(status === "pending" ? "proposed" : status, status === "pending" ? "info" : "")),
-    h(".stack", h("p.muted", proposal.description), h(".editor", steps(proposal.definition), evidence(proposal.evidence, caller))),
+    h(
+      "header",
+      h("h2", h("span.tool", name)),
+      badge(status === "pending" ? "proposed" : status, status === "pending" ? "info" : ""),
+    ),
+    h(
+      ".stack",
+      h("p.muted", proposal.description),
+      h(".editor", steps(proposal.definition), evidence(proposal.evidence, caller)),
+    ),
     h(
       "footer",
       h(
@@ -72,8 +87,15 @@ function proposalCard(proposal, reload) {
 }
 
 function evidence({ occurrences, sessions, success, last_seen, examples }, caller) {
-  if (!occurrences) return h(".evidence", h("strong", caller), " wrote this itself, so there is no evidence. Read each step.");
-  const example = (values) => h(".mono", Object.entries(values).map(([name, value]) => `${name}: ${JSON.stringify(value)}`).join(", "));
+  if (!occurrences)
+    return h(".evidence", h("strong", caller), " wrote this itself, so there is no evidence. Read each step.");
+  const example = (values) =>
+    h(
+      ".mono",
+      Object.entries(values)
+        .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+        .join(", "),
+    );
   return h(
     ".evidence",
     facts([
@@ -87,13 +109,17 @@ function evidence({ occurrences, sessions, success, last_seen, examples }, calle
 
 function macroCells({ id, tool, steps, effect, problem, yaml }) {
   async function remove() {
-    if (await confirm(`Remove ${id}?`, "Agents will no longer have this tool.", "Remove", "danger")) await ask("macros/remove", { id });
+    if (await confirm(`Remove ${id}?`, "Agents will no longer have this tool.", "Remove", "danger"))
+      await ask("macros/remove", { id });
   }
   return [
     link("servers", { tool }, toolName(id)),
     [h("", steps.join(" → ")), problem && h("small.bad", problem)],
     [effectBadge(effect), problem && badge("stale", "warn")],
-    [button(problem ? "Review" : "Edit", () => editMacro(`Edit ${id}`, id, yaml), "small"), button("Remove", remove, "small.danger")],
+    [
+      button(problem ? "Review" : "Edit", () => editMacro(`Edit ${id}`, id, yaml), "small"),
+      button("Remove", remove, "small.danger"),
+    ],
   ];
 }
 

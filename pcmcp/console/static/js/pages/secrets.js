@@ -5,7 +5,7 @@ import { icon } from "../icons.js";
 import { confirm, field, formDialog } from "../parts/dialogs.js";
 import { button, empty, link, table, toast } from "../parts/widgets.js";
 
-const COLUMNS = { Name: "named", "Agents may send it as": "wide", Set: "snug.muted", Actions: "end" };
+const COLUMNS = { Name: "named", "Bound to": "wide", Set: "snug.muted", Actions: "end" };
 const placeholder = (name) => h("code", `\${secret:${name}}`);
 
 export default {
@@ -20,7 +20,10 @@ export default {
       whenEmpty: () => empty("secrets", "No secrets", advice),
     });
     fill(body, h(".card", rows.element));
-    fill(actions, button([icon("add"), "New secret"], () => askValue(), "primary"));
+    fill(
+      actions,
+      button([icon("add"), "New secret"], () => askValue(), "primary"),
+    );
     follow({ parts: ["servers"], load: () => ask("secrets/listing"), show: rows.show });
   },
 };
@@ -33,9 +36,20 @@ function cells({ name, version, preview, updated, bindings }) {
   const unbind = button("Unbind", () => ask("secrets/unbind", { name }), "linked");
   return [
     [h(".tool", name), h("small.muted", `••••${preview.slice(1)} · version ${version}`)],
-    [bindings.length ? bindings.map((binding) => h("", binding)) : h(".muted", "nothing"), h("small.actions", button("Bind", () => askBinding(name), "linked"), bindings.length > 0 && unbind)],
+    [
+      bindings.length ? bindings.map((binding) => h("", binding)) : h(".muted", "No call, so agents cannot send it"),
+      h(
+        "small.actions",
+        button("Bind", () => askBinding(name), "linked"),
+        bindings.length > 0 && unbind,
+      ),
+    ],
     relative(updated),
-    [link("activity", { subject: `secret:${name}` }, "History"), button("Replace", () => askValue(name), "small"), button("Delete", remove, "small.danger")],
+    [
+      link("activity", { subject: `secret:${name}` }, "History"),
+      button("Replace", () => askValue(name), "small"),
+      button("Delete", remove, "small.danger"),
+    ],
   ];
 }
 
@@ -43,7 +57,13 @@ function cells({ name, version, preview, updated, bindings }) {
 function askValue(known) {
   const content = [
     !known && field("Name", "name", { required: true, placeholder: "github_token" }),
-    field("Value", "value", { required: true, lines: 3, class: "masked", autocapitalize: "off", hint: "It is never shown again." }),
+    field("Value", "value", {
+      required: true,
+      lines: 3,
+      class: "masked",
+      autocapitalize: "off",
+      hint: "It is never shown again.",
+    }),
   ];
   return formDialog(known ? `Replace ${known}` : "New secret", content, {
     verb: "Store",
@@ -57,8 +77,19 @@ function askValue(known) {
 function askBinding(name) {
   const content = [
     h("p", "An agent may then write ", placeholder(name), " in one argument, and the gateway fills it in."),
-    h(".pair", field("Tools", "tool", { required: true, placeholder: "tracker:*" }), field("Argument", "argument", { required: true, placeholder: "token" })),
-    field("Only when", "when", { lines: 2, placeholder: "url=https://tracker.example/*", hint: "One NAME=GLOB on each line, to fix where it may go." }),
+    h(
+      ".pair",
+      field("Tools", "tool", { required: true, placeholder: "tracker:*" }),
+      field("Argument", "argument", { required: true, placeholder: "token" }),
+    ),
+    field("Only when", "when", {
+      lines: 2,
+      placeholder: "url=https://tracker.example/*",
+      hint: "One NAME=GLOB on each line, to fix where it may go.",
+    }),
   ];
-  return formDialog(`Bind ${name}`, content, { verb: "Bind", submit: (values) => ask("secrets/keep", { name, replace: true, ...values }) });
+  return formDialog(`Bind ${name}`, content, {
+    verb: "Bind",
+    submit: (values) => ask("secrets/keep", { name, replace: true, ...values }),
+  });
 }

@@ -10,7 +10,12 @@ const STATES = { running: "good", ready: "", failed: "bad" };
 const ALLOWS = { none: "asks for every call", read: "reads freely", write: "reads and writes freely" };
 const COLUMNS = { Server: "named", State: "snug", Access: "wide", Tools: "snug", Actions: "end" };
 const CHANGES = { structure: ["quarantined", "bad"], prose: ["new text", "warn"], added: ["new", "warn"] };
-const EFFECTS = [["", "Any effect"], ["read", "read"], ["write", "write"], ["destructive", "destructive"]];
+const EFFECTS = [
+  ["", "Any effect"],
+  ["read", "read"],
+  ["write", "write"],
+  ["destructive", "destructive"],
+];
 
 export default {
   name: "servers",
@@ -32,11 +37,19 @@ export default {
       load: () => ask("servers/listing"),
       show(listing) {
         const own = listing.servers.filter((server) => !server.is_builtin);
-        const advice = ["Bring a host's over with ", h("code", "pcmcp init"), ", or add one with ", h("code", "pcmcp add"), "."];
+        const advice = [
+          "Bring a host's over with ",
+          h("code", "pcmcp init"),
+          ", or add one with ",
+          h("code", "pcmcp add"),
+          ".",
+        ];
         fill(
           problems,
           listing.config_problems.map((problem) => notice("warn", `${problem} The last good config stays in force.`)),
-          !own.length && !listing.elsewhere.length && h(".card", empty("servers", "No servers of your own yet", advice)),
+          !own.length &&
+            !listing.elsewhere.length &&
+            h(".card", empty("servers", "No servers of your own yet", advice)),
         );
         keyed(reviews, listing.reviews, reviewCard);
         const builtins = listing.servers.filter((server) => server.is_builtin);
@@ -53,14 +66,21 @@ function serverCells(server, search) {
     const advice = ["From another config. For its tools, run ", h("code", `pcmcp console --config ${server.config}`)];
     return [h("strong", server.name), badge("running", "good"), h(".muted", advice), null, logButton];
   }
-  const check = button("Check", async () => {
-    const problem = await ask("servers/check", { name: server.name });
-    toast(problem ? `${server.name}: ${problem}` : `${server.name} answers.`, problem ? "bad" : "good");
-  }, "small");
+  const check = button(
+    "Check",
+    async () => {
+      const problem = await ask("servers/check", { name: server.name });
+      toast(problem ? `${server.name}: ${problem}` : `${server.name} answers.`, problem ? "bad" : "good");
+    },
+    "small",
+  );
   return [
     h("strong", server.name),
     server.is_builtin ? badge("built in") : badge(server.state, STATES[server.state]),
-    [h(".muted", ALLOWS[server.allow], server.status && ` · ${server.status}`), server.problems.map((problem) => h("", h("small.bad", sentence(problem))))],
+    [
+      h(".muted", ALLOWS[server.allow], server.status && ` · ${server.status}`),
+      server.problems.map((problem) => h("", h("small.bad", sentence(problem)))),
+    ],
     button(counted(server.tools, "tool"), () => search(`${server.name}:`), "linked"),
     [!server.is_builtin && check, logButton],
   ];
@@ -78,12 +98,20 @@ async function openLog(name) {
 
 function reviewCard({ subject, digest, differences }) {
   const line = (text) => h(`span.${{ "+": "added", "-": "removed", "@": "muted" }[text[0]] ?? ""}`, text, "\n");
-  const trust = button(`Trust ${subject}`, async () => {
-    if (!(await confirm(`Trust ${subject}?`, "Agents will see and use all of it as it is shown here.", "Trust"))) return;
-    await ask("servers/accept", { subject, digest });
-    toast("Trusted.");
-  }, "primary");
-  const shown = differences.map(({ heading, lines }) => [h("h3", heading), h("pre.diff", { tabindex: 0 }, lines.map(line))]);
+  const trust = button(
+    `Trust ${subject}`,
+    async () => {
+      if (!(await confirm(`Trust ${subject}?`, "Agents will see and use all of it as it is shown here.", "Trust")))
+        return;
+      await ask("servers/accept", { subject, digest });
+      toast("Trusted.");
+    },
+    "primary",
+  );
+  const shown = differences.map(({ heading, lines }) => [
+    h("h3", heading),
+    h("pre.diff", { tabindex: 0 }, lines.map(line)),
+  ]);
   return h(
     "section.card.review",
     h("header", h("h2", `${subject} has ${counted(differences.length, "change")} to review`)),
@@ -93,12 +121,24 @@ function reviewCard({ subject, digest, differences }) {
 }
 
 function toolList() {
-  const query = h("input", { type: "search", placeholder: "Search the tools", "aria-label": "Search the tools", oninput: restart });
+  const query = h("input", {
+    type: "search",
+    placeholder: "Search the tools",
+    "aria-label": "Search the tools",
+    oninput: restart,
+  });
   const effect = select(EFFECTS, { "aria-label": "Effect", onchange: restart });
   const rows = table({ Tool: "named", Effect: "snug", Description: "wide.clipped.muted", Notes: "end" }, cells, {
     whenEmpty: () => empty("search", "No tool matches these words", "“Search as an agent” also looks by meaning."),
   });
-  const more = h("footer", { hidden: true }, button("Show more", () => draw((limit += PAGE))));
+  const more = h(
+    "footer",
+    { hidden: true },
+    button("Show more", () => {
+      limit += PAGE;
+      draw();
+    }),
+  );
   let [all, found, limit] = [[], null, PAGE];
 
   function restart() {
@@ -108,7 +148,12 @@ function toolList() {
 
   function draw() {
     const words = query.value.toLowerCase().split(/\s+/);
-    const fits = (tool) => words.every((word) => (word.endsWith(":") ? tool.id.toLowerCase().startsWith(word) : `${tool.id} ${tool.description}`.toLowerCase().includes(word)));
+    const fits = (tool) =>
+      words.every((word) =>
+        word.endsWith(":")
+          ? tool.id.toLowerCase().startsWith(word)
+          : `${tool.id} ${tool.description}`.toLowerCase().includes(word),
+      );
     const matches = found ? found.flatMap((id) => all.filter((tool) => tool.id === id)) : all.filter(fits);
     const wanted = matches.filter((tool) => !effect.value || tool.effect === effect.value);
     rows.show(wanted.slice(0, limit));
@@ -116,7 +161,10 @@ function toolList() {
   }
 
   async function find() {
-    const { is_error, text } = await ask("servers/call", { name: "uimcp:tools_find", arguments: JSON.stringify({ query: query.value, limit: 10 }) });
+    const { is_error, text } = await ask("servers/call", {
+      name: "uimcp:tools_find",
+      arguments: JSON.stringify({ query: query.value, limit: 10 }),
+    });
     if (is_error) throw new Error(JSON.parse(text).message);
     found = JSON.parse(text).tools.map((tool) => tool.name);
     draw();
@@ -125,7 +173,10 @@ function toolList() {
   const element = card("Tools", [query, effect, button("Search as an agent", find)], rows.element, more);
   return {
     element,
-    show: (tools) => draw((all = tools)),
+    show(tools) {
+      all = tools;
+      draw();
+    },
     search(text) {
       query.value = text;
       restart();
@@ -140,7 +191,10 @@ const cells = (tool) => [
   tool.description,
   [
     tool.change && badge(...CHANGES[tool.change]),
-    tool.collides_with && Object.assign(badge(`listed as ${tool.listed_as}`, "warn"), { title: `Its name collides with ${tool.collides_with}` }),
+    tool.collides_with &&
+      Object.assign(badge(`listed as ${tool.listed_as}`, "warn"), {
+        title: `Its name collides with ${tool.collides_with}`,
+      }),
     tool.tier !== "summoned" && badge(tool.tier),
   ],
 ];

@@ -26,18 +26,30 @@ const announce = (verb, site) => toast(`${verb} ${site.name}, with ${counted(sit
 function cells(site) {
   const { name } = site;
   async function remove() {
-    if (await confirm(`Remove ${name}?`, "Its tools and its cookies go with it.", "Remove", "danger")) await ask("sites/remove", { name });
+    if (await confirm(`Remove ${name}?`, "Its tools and its cookies go with it.", "Remove", "danger"))
+      await ask("sites/remove", { name });
   }
   return [
     [h(".tool", name), h("small.muted", site.title)],
     [
       h("", site.api ?? site.origin),
-      site.unused_schemes.length > 0 && h("small.muted", `To sign in, add it again with a secret for: ${site.unused_schemes.join(", ")}`),
-      site.warnings.length > 0 && disclosure(counted(site.warnings.length, "warning"), h("ul", site.warnings.map((warning) => h("li", warning)))),
+      site.unused_schemes.length > 0 &&
+        h("small.muted", `To sign in, add it again with a secret for: ${site.unused_schemes.join(", ")}`),
+      site.warnings.length > 0 &&
+        disclosure(
+          counted(site.warnings.length, "warning"),
+          h(
+            "ul",
+            site.warnings.map((warning) => h("li", warning)),
+          ),
+        ),
     ],
     [badge(site.api ? "API" : site.browser ? "in a browser" : "forms"), site.allow_private && badge("private", "warn")],
     link("servers", { search: `autowebmcp: ${name}_` }, counted(site.tools.length, "tool")),
-    [button("Refresh", async () => announce("Refreshed", await ask("sites/refresh", { name })), "small"), button("Remove", remove, "small.danger")],
+    [
+      button("Refresh", async () => announce("Refreshed", await ask("sites/refresh", { name })), "small"),
+      button("Remove", remove, "small.danger"),
+    ],
   ];
 }
 
@@ -53,9 +65,16 @@ function askSite() {
         field("Headers", "headers", { lines: 2, placeholder: "Authorization: Bearer ${secret:NAME}" }),
         field("Security schemes", "auth", { lines: 1, placeholder: "SCHEME=SECRET" }),
         field("API address", "base_url", { placeholder: "where its document says" }),
-        h(".pair", field("Only these paths", "paths", { lines: 2, placeholder: "/issues/*" }), field("Only these tags", "tags", { lines: 2 })),
+        h(
+          ".pair",
+          field("Only these paths", "paths", { lines: 2, placeholder: "/issues/*" }),
+          field("Only these tags", "tags", { lines: 2 }),
+        ),
       ),
     ),
   ];
-  return formDialog("Add a site", content, { verb: "Add", submit: async (values) => announce("Added", await ask("sites/add", values)) });
+  return formDialog("Add a site", content, {
+    verb: "Add",
+    submit: async (values) => announce("Added", await ask("sites/add", values)),
+  });
 }

@@ -5,7 +5,13 @@ import { field, formDialog } from "../parts/dialogs.js";
 import { badge, button, facts, notice, table, toast } from "../parts/widgets.js";
 
 const COLUMNS = { Toggle: "wide", State: "snug", Actions: "end" };
-const POINTS = { effect: "What changes", likely_harm: "Likely harm", worst_case: "At worst", reach: "Where", only_if: "Only if" };
+const POINTS = {
+  effect: "What changes",
+  likely_harm: "Likely harm",
+  worst_case: "At worst",
+  reach: "Where",
+  only_if: "Only if",
+};
 
 export default {
   name: "toggles",
@@ -23,9 +29,15 @@ export default {
       load: () => ask("toggles/listing"),
       show({ toggles, has_password }) {
         const loose = toggles.filter((toggle) => toggle.state === "loosened").map((toggle) => toggle.id);
-        const setOne = ["Loosening takes the operator password. Set one in a terminal, with ", h("code", "pcmcp password set")];
+        const setOne = [
+          "Loosening takes the operator password. Set one in a terminal, with ",
+          h("code", "pcmcp password set"),
+        ];
         fill(advice, !has_password && notice("info", setOne));
-        fill(actions, loose.length > 1 && button("Tighten all", () => ask("toggles/tighten", { names: loose }), "primary"));
+        fill(
+          actions,
+          loose.length > 1 && button("Tighten all", () => ask("toggles/tighten", { names: loose }), "primary"),
+        );
         rows.show(toggles);
       },
     });
@@ -35,9 +47,19 @@ export default {
 function cells({ id, state, cap, until, summary }) {
   const isLoose = state === "loosened";
   return [
-    [h("", summary), h("small.muted", h("span.tool", id), cap && ` · cap: ${[cap].flat().join(", ")}`, until && [" · tightens ", relative(until)])],
+    [
+      h("", summary),
+      h(
+        "small.muted",
+        h("span.tool", id),
+        cap && ` · cap: ${[cap].flat().join(", ")}`,
+        until && [" · tightens ", relative(until)],
+      ),
+    ],
     badge(state, isLoose ? "warn" : "good"),
-    isLoose ? button("Tighten", () => ask("toggles/tighten", { names: [id] }), "small.primary") : button("Loosen…", () => ceremony(id), "small"),
+    isLoose
+      ? button("Tighten", () => ask("toggles/tighten", { names: [id] }), "small.primary")
+      : button("Loosen…", () => ceremony(id), "small"),
   ];
 }
 
@@ -66,7 +88,10 @@ async function ceremony(name) {
 
 /** Text that comes other than a character at a time spoils the field until it is emptied. */
 function phraseField(phrase) {
-  const element = field(["Type this phrase, without pasting: ", h("q.phrase", phrase)], "phrase", { required: true, autocapitalize: "off" });
+  const element = field(["Type this phrase, without pasting: ", h("q.phrase", phrase)], "phrase", {
+    required: true,
+    autocapitalize: "off",
+  });
   const input = element.querySelector("input");
   const warning = element.appendChild(h("small.bad", { role: "alert" }));
   let [length, wasPasted] = [0, false];

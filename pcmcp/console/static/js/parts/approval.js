@@ -37,20 +37,42 @@ const heading = (held) =>
   h(
     "header",
     h("h2", whatIsAsked(held)),
-    h(".actions", held.is_grant ? badge("grant", "info") : effectBadge(held.effect), h("small.muted", relative(held.created))),
+    h(
+      ".actions",
+      held.is_grant ? badge("grant", "info") : effectBadge(held.effect),
+      h("small.muted", relative(held.created)),
+    ),
   );
 
 function call(held, show) {
   const description = held.description && h("p.muted.prose", "Its server says: ", h("q", held.description));
   if (!held.fields) {
     const label = `Show all ${counted(held.length, "character")} of its arguments`;
-    return [description, h("", button(label, async () => show(await ask("approvals/whole", { id: held.id }))))];
+    return [
+      description,
+      h(
+        "",
+        button(label, async () => show(await ask("approvals/whole", { id: held.id }))),
+      ),
+    ];
   }
   const fields = held.fields.map(([name, value]) => [h("dt", name), h("dd", value || h("span.muted", "(empty)"))]);
-  return [description, fields.length ? h("dl.arguments", fields) : h("p.muted", "It has no arguments."), disclosure("The exact call", code(held.exact))];
+  return [
+    description,
+    fields.length ? h("dl.arguments", fields) : h("p.muted", "It has no arguments."),
+    disclosure("The exact call", code(held.exact)),
+  ];
 }
 
-const reasons = (held) => h(".why", h("strong", "Why it is held"), h("ul", held.reasons.map((reason) => h("li", sentence(reason)))));
+const reasons = (held) =>
+  h(
+    ".why",
+    h("strong", "Why it is held"),
+    h(
+      "ul",
+      held.reasons.map((reason) => h("li", sentence(reason))),
+    ),
+  );
 
 function answers(held) {
   const isAwaited = () => new Date(held.awaited_until) > Date.now();
@@ -70,7 +92,11 @@ function answers(held) {
       each.title = span === "once" ? "" : `Also any other call of this tool by ${held.caller}`;
       return each;
     });
-    fill(choices, approvals, button("Deny", () => ask("approvals/deny", { id: held.id }).then(() => toast("Denied.")), "danger"));
+    fill(
+      choices,
+      approvals,
+      button("Deny", () => ask("approvals/deny", { id: held.id }).then(() => toast("Denied.")), "danger"),
+    );
   }
 
   offer(false);

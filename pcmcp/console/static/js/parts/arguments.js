@@ -7,13 +7,20 @@ const TEXTS = /content|body|text|message|query|sql|script/i;
 
 export function argumentsForm(schema) {
   const needed = Array.isArray(schema?.required) ? schema.required : [];
-  const entries = Object.entries(schema?.properties ?? {}).map(([name, property]) => entry(name, property ?? {}, needed.includes(name)));
-  const fields = h(".stack", entries.map((each) => each.element));
+  const entries = Object.entries(schema?.properties ?? {}).map(([name, property]) =>
+    entry(name, property ?? {}, needed.includes(name)),
+  );
+  const fields = h(
+    ".stack",
+    entries.map((each) => each.element),
+  );
   const raw = field("Arguments as JSON", "json", { lines: 6, class: "mono", value: "{}" });
   const source = raw.querySelector("textarea");
 
   function fromFields() {
-    const members = entries.filter((each) => each.json()).map((each) => `  ${JSON.stringify(each.name)}: ${each.json()}`);
+    const members = entries
+      .filter((each) => each.json())
+      .map((each) => `  ${JSON.stringify(each.name)}: ${each.json()}`);
     return members.length ? `{\n${members.join(",\n")}\n}` : "{}";
   }
 
@@ -23,13 +30,16 @@ export function argumentsForm(schema) {
   }
 
   useRaw(!entries.length);
-  const choice = entries.length > 0 && checkbox("Write JSON instead", "raw", { onchange: (event) => useRaw(event.target.checked) });
+  const choice =
+    entries.length > 0 && checkbox("Write JSON instead", "raw", { onchange: (event) => useRaw(event.target.checked) });
   return { element: [fields, raw, choice], json: () => (raw.hidden ? fromFields() : source.value) };
 }
 
 /** A field that is left empty is left out of the call. */
 function entry(name, property, isNeeded) {
-  const kinds = [property.type, property.anyOf?.map?.((each) => each?.type)].flat(2).filter((kind) => kind && kind !== "null");
+  const kinds = [property.type, property.anyOf?.map?.((each) => each?.type)]
+    .flat(2)
+    .filter((kind) => kind && kind !== "null");
   const kind = kinds.length === 1 ? kinds[0] : "any";
   const choices = Array.isArray(property.enum) ? property.enum : kind === "boolean" ? [true, false] : null;
   const isText = kind === "string" && !choices;

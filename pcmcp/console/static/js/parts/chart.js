@@ -25,17 +25,32 @@ export function chart(onZoom, signal) {
     cursor.setAttribute("width", slice ? step() : 0);
     if (!slice) return fill(readout, "Click a bar to look closer.");
     cursor.setAttribute("x", LEFT + index * step());
-    const speed = slice.median != null && `, median ${milliseconds(slice.median)}, slowest 5% from ${milliseconds(slice.slow)}`;
-    fill(readout, h("strong", clock(timeAt(index) * 1000)), ` ${counted(slice.calls, "call")}, ${brief(slice.refused)} refused`, speed);
+    const speed =
+      slice.median != null && `, median ${milliseconds(slice.median)}, slowest 5% from ${milliseconds(slice.slow)}`;
+    fill(
+      readout,
+      h("strong", clock(timeAt(index) * 1000)),
+      ` ${counted(slice.calls, "call")}, ${brief(slice.refused)} refused`,
+      speed,
+    );
   }
 
   function draw() {
     if (!data || !picture.clientWidth) return;
     const x = (index) => LEFT + index * step();
     const floor = picture.clientHeight - AXIS;
-    const [upper, lower] = [{ top: 8, bottom: floor * 0.64 }, { top: floor * 0.64 + GAP, bottom: floor }];
+    const [upper, lower] = [
+      { top: 8, bottom: floor * 0.64 },
+      { top: floor * 0.64 + GAP, bottom: floor },
+    ];
     cursor.setAttribute("height", floor);
-    fill(picture, cursor, bars(data.slices, x, upper), latency(data.slices, x, lower), times(data, x, floor + 19, timeAt));
+    fill(
+      picture,
+      cursor,
+      bars(data.slices, x, upper),
+      latency(data.slices, x, lower),
+      times(data, x, floor + 19, timeAt),
+    );
     point(pointed);
   }
 
@@ -43,7 +58,10 @@ export function chart(onZoom, signal) {
   const under = (event) => Math.floor((event.clientX - picture.getBoundingClientRect().left - LEFT) / step());
   picture.addEventListener("pointermove", (event) => data && point(under(event)));
   picture.addEventListener("pointerleave", () => point(null));
-  picture.addEventListener("click", (event) => data && (point(under(event)), zoom()));
+  picture.addEventListener("click", (event) => {
+    if (data) point(under(event));
+    zoom();
+  });
   picture.addEventListener("keydown", ({ key }) => {
     const move = { ArrowLeft: -1, ArrowRight: 1 }[key];
     if (move) point(Math.max(0, Math.min(data.slices.length - 1, (pointed ?? data.slices.length) + move)));
@@ -70,19 +88,35 @@ function scale(band, top, fractions, label, right) {
   const y = (value) => band.bottom - ((band.bottom - band.top) * value) / top;
   const rules = fractions.map((fraction) => [
     svg("line.rule", { x1: LEFT, x2: right, y1: y(top * fraction), y2: y(top * fraction) }),
-    svg("text", { x: LEFT - 8, y: y(top * fraction) + 4, "text-anchor": "end" }, fraction ? label(top * fraction) : "0"),
+    svg(
+      "text",
+      { x: LEFT - 8, y: y(top * fraction) + 4, "text-anchor": "end" },
+      fraction ? label(top * fraction) : "0",
+    ),
   ]);
   return [y, rules];
 }
 
 function bars(slices, x, band) {
-  const [y, rules] = scale(band, ceiling(Math.max(...slices.map((slice) => slice.calls))), [0, 0.5, 1], brief, x(slices.length));
+  const [y, rules] = scale(
+    band,
+    ceiling(Math.max(...slices.map((slice) => slice.calls))),
+    [0, 0.5, 1],
+    brief,
+    x(slices.length),
+  );
   const width = (x(1) - x(0)) * 0.72;
   const bar = (kind, index, value) => {
     const height = Math.max(2, y(0) - y(value));
-    return value > 0 && svg(`rect.${kind}`, { x: x(index + 0.14), width, y: y(0) - height, height, rx: Math.min(2, width / 3) });
+    return (
+      value > 0 &&
+      svg(`rect.${kind}`, { x: x(index + 0.14), width, y: y(0) - height, height, rx: Math.min(2, width / 3) })
+    );
   };
-  return [rules, slices.map((slice, index) => [bar("calls", index, slice.calls), bar("refused", index, slice.refused)])];
+  return [
+    rules,
+    slices.map((slice, index) => [bar("calls", index, slice.calls), bar("refused", index, slice.refused)]),
+  ];
 }
 
 function latency(slices, x, band) {
@@ -91,7 +125,9 @@ function latency(slices, x, band) {
   // A line breaks where nothing ran. The `h0` gives a lone point a dot.
   const line = (kind) => {
     const moves = slices.map((slice, index) =>
-      slice[kind] == null ? "" : `${slices[index - 1]?.[kind] == null ? "M" : "L"}${x(index + 0.5)} ${y(slice[kind])}h0`,
+      slice[kind] == null
+        ? ""
+        : `${slices[index - 1]?.[kind] == null ? "M" : "L"}${x(index + 0.5)} ${y(slice[kind])}h0`,
     );
     return svg(`path.${kind}`, { d: moves.join("") });
   };

@@ -10,7 +10,11 @@ export function dialog(title, content, kind = "") {
   const element = h(
     `dialog.${kind}`,
     { "aria-labelledby": id, closedby: kind.startsWith("sheet") && "any", onclose: () => element.remove() },
-    h("header", h("h2", { id }, title), iconButton("close", "Close", () => element.close())),
+    h(
+      "header",
+      h("h2", { id }, title),
+      iconButton("close", "Close", () => element.close()),
+    ),
     h(".stack", content),
   );
   document.body.append(element);
@@ -23,7 +27,17 @@ export function dialog(title, content, kind = "") {
 export function formDialog(title, content, { verb, submit, kind = "primary", size }) {
   const problem = h(".problem", { role: "alert" });
   const go = h(`button.${kind}`, verb);
-  const form = h("form.stack", { autocomplete: "off" }, content, problem, h("footer", button("Cancel", () => element.close()), go));
+  const form = h(
+    "form.stack",
+    { autocomplete: "off" },
+    content,
+    problem,
+    h(
+      "footer",
+      button("Cancel", () => element.close()),
+      go,
+    ),
+  );
   const element = dialog(title, form, size);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
@@ -39,7 +53,9 @@ export function formDialog(title, content, { verb, submit, kind = "primary", siz
       go.ariaBusy = null;
     }
   });
-  return new Promise((resolve) => element.addEventListener("close", () => resolve(element.returnValue === "submitted")));
+  return new Promise((resolve) =>
+    element.addEventListener("close", () => resolve(element.returnValue === "submitted")),
+  );
 }
 
 export const confirm = (title, words, verb, kind) => formDialog(title, h("p", words), { verb, kind, submit() {} });
@@ -56,9 +72,16 @@ export const checkbox = (label, name, attributes = {}) =>
   h("label.check", h("input", { type: "checkbox", name, ...attributes }), h("span", label));
 
 export const select = (options, attributes = {}) =>
-  h("select", attributes, options.map(([value, text]) => h("option", { value }, text)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, text]) => h("option", { value }, text)),
+  );
 
 const valuesOf = (form) =>
   Object.fromEntries(
-    [...form.querySelectorAll("[name]")].map((each) => [each.name, each.type === "checkbox" ? each.checked : each.value]),
+    [...form.querySelectorAll("[name]")].map((each) => [
+      each.name,
+      each.type === "checkbox" ? each.checked : each.value,
+    ]),
   );

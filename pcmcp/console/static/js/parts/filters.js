@@ -59,8 +59,15 @@ export function filters(parameters, onChange) {
   }
 
   function askPeriod() {
-    const local = (seconds) => new Date(seconds * 1000 - new Date(seconds * 1000).getTimezoneOffset() * 60000).toISOString().slice(0, 16);
-    const moment = (label, name) => field(label, name, { type: "datetime-local", required: true, min: "1970-01-02T00:00", value: local(period()[name]) });
+    const local = (seconds) =>
+      new Date(seconds * 1000 - new Date(seconds * 1000).getTimezoneOffset() * 60000).toISOString().slice(0, 16);
+    const moment = (label, name) =>
+      field(label, name, {
+        type: "datetime-local",
+        required: true,
+        min: "1970-01-02T00:00",
+        value: local(period()[name]),
+      });
     return formDialog("Choose a period", h(".pair", moment("From", "since"), moment("To", "until")), {
       verb: "Show",
       submit(values) {
@@ -71,7 +78,8 @@ export function filters(parameters, onChange) {
     });
   }
 
-  const given = (...names) => Object.fromEntries(names.map((name) => [name, (chosen[name] !== "*" && chosen[name]) || null]));
+  const given = (...names) =>
+    Object.fromEntries(names.map((name) => [name, (chosen[name] !== "*" && chosen[name]) || null]));
   show();
   return {
     element: h(".toolbar", periods.element, Object.values(inputs), events, chips),

@@ -23,7 +23,11 @@ export const steps = (definition) =>
   h(
     "ol.steps",
     (definition.steps ?? []).map((step) =>
-      h("li", h("", stepName(step)), Object.entries(step.args ?? {}).map(([name, value]) => h(".mono.muted", `${name}: `, template(value)))),
+      h(
+        "li",
+        h("", stepName(step)),
+        Object.entries(step.args ?? {}).map(([name, value]) => h(".mono.muted", `${name}: `, template(value))),
+      ),
     ),
   );
 
@@ -41,7 +45,9 @@ export async function editMacro(title, id, yaml) {
 
   async function preview() {
     const text = source.value;
-    const shown = await ask("macros/preview", { id, yaml: text }).then(described, (error) => notice("warn", error.message));
+    const shown = await ask("macros/preview", { id, yaml: text }).then(described, (error) =>
+      notice("warn", error.message),
+    );
     if (text === source.value) fill(verdict, shown);
   }
 
@@ -61,6 +67,7 @@ const described = (macro) => [
   h("h3", "What it will be"),
   facts([
     ["Tool", toolName(macro.tool)],
+    ["Says", macro.description],
     ["Effect", effectBadge(macro.effect)],
     ["Takes", macro.parameters.join(", ") || "nothing"],
     ["Needs", macro.requires.join(", ")],
@@ -79,17 +86,26 @@ export async function openRun(id) {
     });
   const isInDoubt = run.steps.some((step) => step.status === "unknown");
   const ways = isInDoubt ? [resume("Repeat the stopped step", "repeat"), resume("Skip it", "skip")] : resume("Resume");
-  const told = (step) => h("li", h(".actions", stepName(step), runBadge(step.status)), (step.error || step.result) && code(step.error || step.result));
-  const element = dialog(`A run of ${run.macro || counted(run.steps.length, "step")}`, [
-    run.message && notice("warn", run.message),
-    facts([
-      ["Status", runBadge(run.status)],
-      ["Began", new Date(run.began).toLocaleString()],
-      ["Caller", link("activity", { caller: run.caller }, run.caller)],
-      ...Object.entries(run.args).map(([name, value]) => [h("span.mono", name), JSON.stringify(value)]),
-    ]),
-    h("ol.steps", run.steps.map(told)),
-    disclosure("The macro, as it ran", code(run.yaml)),
-    !["done", "running"].includes(run.status) && h(".actions", ways),
-  ], "sheet");
+  const told = (step) =>
+    h(
+      "li",
+      h(".actions", stepName(step), runBadge(step.status)),
+      (step.error || step.result) && code(step.error || step.result),
+    );
+  const element = dialog(
+    `A run of ${run.macro || counted(run.steps.length, "step")}`,
+    [
+      run.message && notice("warn", run.message),
+      facts([
+        ["Status", runBadge(run.status)],
+        ["Began", new Date(run.began).toLocaleString()],
+        ["Caller", link("activity", { caller: run.caller }, run.caller)],
+        ...Object.entries(run.args).map(([name, value]) => [h("span.mono", name), JSON.stringify(value)]),
+      ]),
+      h("ol.steps", run.steps.map(told)),
+      disclosure("The macro, as it ran", code(run.yaml)),
+      !["done", "running"].includes(run.status) && h(".actions", ways),
+    ],
+    "sheet",
+  );
 }

@@ -10,7 +10,14 @@ const HEAD = 26;
 const HOP_MS = 420;
 const COLUMNS = [
   { title: "Hosts", most: 6, left: 0, width: 0.22, name: (call) => call.caller, filter: (name) => ({ caller: name }) },
-  { title: "Servers", most: 8, left: 0.35, width: 0.22, name: (call) => call.tool.split(":")[0], filter: (name) => ({ tool: `${name}:*` }) },
+  {
+    title: "Servers",
+    most: 8,
+    left: 0.35,
+    width: 0.22,
+    name: (call) => call.tool.split(":")[0],
+    filter: (name) => ({ tool: `${name}:*` }),
+  },
   { title: "Tools", most: 10, left: 0.7, width: 0.3, name: (call) => call.tool, filter: (name) => ({ tool: name }) },
 ];
 const OTHERS = Symbol("others");
@@ -33,7 +40,8 @@ export function map(onChoice, signal) {
     columns = COLUMNS.map((column) => gather(column, calls));
     const height = Math.max(5, ...columns.map((nodes) => nodes.size)) * ROW;
     element.style.height = `${HEAD + height}px`;
-    if (!calls.length) return fill(element, empty("activity", "No calls in this period", "Each call draws its way here as it happens."));
+    if (!calls.length)
+      return fill(element, empty("activity", "No calls in this period", "Each call draws its way here as it happens."));
     const boxes = COLUMNS.map((column, index) => place(column, columns[index], height, onChoice));
     const flows = weigh(calls, route);
     const heaviest = Math.max(...flows.map((flow) => flow.calls));
@@ -48,12 +56,17 @@ export function map(onChoice, signal) {
     if (!nodes.length || !nodes.every(Boolean) || sparks.children.length > 80) return;
     const colour = getComputedStyle(element).getPropertyValue(`--${STATUSES[call.status]?.[1] || "info"}`);
     nodes.forEach((node, hop) => {
-      const glow = { borderColor: colour, boxShadow: `0 0 0 3px color-mix(in srgb, ${colour} 25%, transparent)`, offset: 0.15 };
+      const glow = {
+        borderColor: colour,
+        boxShadow: `0 0 0 3px color-mix(in srgb, ${colour} 25%, transparent)`,
+        offset: 0.15,
+      };
       node.box.animate([glow], { duration: 900, delay: isStill.matches ? 0 : hop * HOP_MS * 0.8 });
       if (!hop || isStill.matches) return;
       const spark = svg("path.spark", { d: curve(nodes[hop - 1], node), pathLength: 1, style: { stroke: colour } });
       sparks.append(spark);
-      spark.animate({ strokeDashoffset: [0.3, -1] }, { duration: HOP_MS, delay: (hop - 1) * HOP_MS }).onfinish = () => spark.remove();
+      spark.animate({ strokeDashoffset: [0.3, -1] }, { duration: HOP_MS, delay: (hop - 1) * HOP_MS }).onfinish = () =>
+        spark.remove();
     });
   }
 
@@ -80,7 +93,9 @@ function gather(column, calls) {
   for (const call of calls) counts.set(column.name(call), (counts.get(column.name(call)) ?? 0) + call.weight);
   const ranked = [...counts].sort((a, b) => b[1] - a[1]);
   const rest = ranked.length > column.most ? ranked.splice(column.most - 1) : [];
-  const nodes = new Map(ranked.sort((a, b) => a[0].localeCompare(b[0])).map(([name, calls]) => [name, { name, calls }]));
+  const nodes = new Map(
+    ranked.sort((a, b) => a[0].localeCompare(b[0])).map(([name, calls]) => [name, { name, calls }]),
+  );
   if (rest.length) nodes.set(OTHERS, { others: rest.length, calls: rest.reduce((sum, [, calls]) => sum + calls, 0) });
   return nodes;
 }
@@ -89,9 +104,16 @@ function place(column, nodes, height, onChoice) {
   const across = { left: `${column.left * 100}%`, width: `${column.width * 100}%` };
   const boxes = [...nodes.values()].map((node, row) => {
     const y = HEAD + ((row + 0.5) * height) / nodes.size;
-    const label = node.others ? `${node.others} more` : node.name.slice(column.title === "Tools" ? node.name.indexOf(":") + 1 : 0);
+    const label = node.others
+      ? `${node.others} more`
+      : node.name.slice(column.title === "Tools" ? node.name.indexOf(":") + 1 : 0);
     const attributes = { style: { ...across, top: `${y}px` }, title: node.name, disabled: Boolean(node.others) };
-    const box = h("button.node", { ...attributes, onclick: () => onChoice(column.filter(node.name)) }, h("span", label), h("small.muted", brief(node.calls)));
+    const box = h(
+      "button.node",
+      { ...attributes, onclick: () => onChoice(column.filter(node.name)) },
+      h("span", label),
+      h("small.muted", brief(node.calls)),
+    );
     Object.assign(node, { y, box, left: column.left, right: column.left + column.width });
     return box;
   });

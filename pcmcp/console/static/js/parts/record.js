@@ -21,7 +21,14 @@ export const STATUSES = {
   cancelled: ["cancelled", ""],
   unknown: ["no outcome yet", "info"],
 };
-const COLUMNS = { Time: "snug.muted.figures", Status: "snug", Tool: "named", Details: "wide.clipped.muted", Caller: "snug", Took: "end.muted.figures" };
+const COLUMNS = {
+  Time: "snug.muted.figures",
+  Status: "snug",
+  Tool: "named",
+  Details: "wide.clipped.muted",
+  Caller: "snug",
+  Took: "end.muted.figures",
+};
 const IN_COLUMNS = ["id", "time", "kind", "caller", "tool", "action"];
 
 const statusBadge = (entry) =>
@@ -31,14 +38,18 @@ const nameOf = (entry) =>
   entry.kind === "call" ? toolName(entry.tool ?? String(entry.requested)) : entry.kind.replaceAll("_", " ");
 
 export const recordTable = (whenEmpty) =>
-  table(COLUMNS, (entry) => [
-    clock(entry.time),
-    statusBadge(entry),
-    button([entry.parent && h("span.muted", "↳ "), nameOf(entry)], () => openRecord(entry.id), "opener"),
-    summary(entry),
-    entry.caller,
-    entry.kind === "call" && milliseconds(entry.duration_ms),
-  ], { whenEmpty });
+  table(
+    COLUMNS,
+    (entry) => [
+      clock(entry.time),
+      statusBadge(entry),
+      button([entry.parent && h("span.muted", "↳ "), nameOf(entry)], () => openRecord(entry.id), "opener"),
+      summary(entry),
+      entry.caller,
+      entry.kind === "call" && milliseconds(entry.duration_ms),
+    ],
+    { whenEmpty },
+  );
 
 function summary(entry) {
   const isCall = entry.kind === "call";
@@ -57,23 +68,33 @@ export async function openRecord(id) {
   const stepRows = recordTable(() => null);
   stepRows.show(steps);
   document.querySelector("dialog.record")?.close();
-  dialog(nameOf(entry), [
-    entry.reason && notice("warn", entry.reason),
-    facts([
-      ["Status", h(".actions", statusBadge(entry), effectBadge(entry.effect), entry.cached && badge("from the cache"))],
-      ["When", new Date(entry.time).toLocaleString()],
-      ["Caller", link("activity", { caller: entry.caller }, entry.caller)],
-      ["Tool", entry.tool?.includes(":") && link("servers", { tool: entry.tool }, entry.tool)],
-      ["Took", entry.duration_ms != null && milliseconds(entry.duration_ms)],
-      ["Approval", entry.approval && link("activity", { subject: `approval:${entry.approval}` }, entry.approval)],
-      ["Grants", each(entry.grants, (id) => link("grants", { id }, id))],
-      ["Secrets", each(entry.secrets, (name) => link("secrets", { name }, name))],
-      ["Part of", other(entry.parent)],
-      ["Macro run", run && link("macros", { run }, run)],
-      ["Call", other(entry.call)],
-    ]),
-    entry.arguments && [h("h3", "Arguments, as the trail keeps them"), code(JSON.stringify(entry.arguments, null, 2))],
-    steps.length > 0 && [h("h3", "Steps"), h(".card", stepRows.element)],
-    disclosure(`Record ${entry.id} in full`, code(exact)),
-  ], "sheet.record");
+  dialog(
+    nameOf(entry),
+    [
+      entry.reason && notice("warn", entry.reason),
+      facts([
+        [
+          "Status",
+          h(".actions", statusBadge(entry), effectBadge(entry.effect), entry.cached && badge("from the cache")),
+        ],
+        ["When", new Date(entry.time).toLocaleString()],
+        ["Caller", link("activity", { caller: entry.caller }, entry.caller)],
+        ["Tool", entry.tool?.includes(":") && link("servers", { tool: entry.tool }, entry.tool)],
+        ["Took", entry.duration_ms != null && milliseconds(entry.duration_ms)],
+        ["Approval", entry.approval && link("activity", { subject: `approval:${entry.approval}` }, entry.approval)],
+        ["Grants", each(entry.grants, (id) => link("grants", { id }, id))],
+        ["Secrets", each(entry.secrets, (name) => link("secrets", { name }, name))],
+        ["Part of", other(entry.parent)],
+        ["Macro run", run && link("macros", { run }, run)],
+        ["Call", other(entry.call)],
+      ]),
+      entry.arguments && [
+        h("h3", "Arguments, as the trail keeps them"),
+        code(JSON.stringify(entry.arguments, null, 2)),
+      ],
+      steps.length > 0 && [h("h3", "Steps"), h(".card", stepRows.element)],
+      disclosure(`Record ${entry.id} in full`, code(exact)),
+    ],
+    "sheet.record",
+  );
 }

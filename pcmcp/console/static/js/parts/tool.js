@@ -15,23 +15,31 @@ const BASES = {
   hint: "from its server's hint",
   default: "since nothing says otherwise",
 };
-const TIERS = { always: "always listed", summoned: "found by search in a compact list", archived: "archived: it cannot be called" };
+const TIERS = {
+  always: "always listed",
+  summoned: "found by search in a compact list",
+  archived: "archived: it cannot be called",
+};
 
 export async function openTool(id) {
   const tool = await ask("servers/tool", { id });
   const closing = new AbortController();
-  dialog(toolName(id), [
-    tool.description && h("p.prose", tool.description),
-    facts([
-      ["Effect", h(".actions", effectBadge(tool.effect), h("span.muted", BASES[tool.basis]))],
-      ["Needs", tool.requires.join(", ")],
-      ["Tier", TIERS[tool.tier]],
-      ["Callers", tool.callers?.join(", ")],
-      ["Calls", link("activity", { tool: id, period: "7d" }, "In the last week")],
-    ]),
-    disclosure("Its definition", code(tool.definition)),
-    tool.tier !== "archived" && trial(tool, closing.signal),
-  ], "sheet").addEventListener("close", () => closing.abort());
+  dialog(
+    toolName(id),
+    [
+      tool.description && h("p.prose", tool.description),
+      facts([
+        ["Effect", h(".actions", effectBadge(tool.effect), h("span.muted", BASES[tool.basis]))],
+        ["Needs", tool.requires.join(", ")],
+        ["Tier", TIERS[tool.tier]],
+        ["Callers", tool.callers?.join(", ")],
+        ["Calls", link("activity", { tool: id, period: "7d" }, "In the last week")],
+      ]),
+      disclosure("Its definition", code(tool.definition)),
+      tool.tier !== "archived" && trial(tool, closing.signal),
+    ],
+    "sheet",
+  ).addEventListener("close", () => closing.abort());
 }
 
 function trial(tool, signal) {
@@ -64,5 +72,10 @@ function trial(tool, signal) {
   }
 
   const advice = h("small.muted", "A real call, gated and recorded, by the caller “console”.");
-  return [h("h3", "Try it"), h("form.stack", { onsubmit: call }, form.element, h(".actions", go, advice)), held, outcome];
+  return [
+    h("h3", "Try it"),
+    h("form.stack", { onsubmit: call }, form.element, h(".actions", go, advice)),
+    held,
+    outcome,
+  ];
 }

@@ -8,11 +8,13 @@ const EFFECTS = { read: "", write: "info", destructive: "bad" };
 
 export const badge = (text, tone = "") => h(`span.badge.${tone}`, text);
 export const effectBadge = (effect) => effect && badge(effect, EFFECTS[effect]);
-export const notice = (tone, ...words) => h(`.notice.${tone}`, icon(tone === "good" ? "check" : "warning"), h("", words));
+export const notice = (tone, ...words) =>
+  h(`.notice.${tone}`, icon(tone === "good" ? "check" : "warning"), h("", words));
 export const code = (text) => h("pre", { tabindex: 0 }, text);
 export const disclosure = (summary, ...content) => h("details", h("summary", summary), content);
 
-export const link = (page, parameters, ...text) => h("a", { href: `#/${page}?${new URLSearchParams(parameters)}` }, text);
+export const link = (page, parameters, ...text) =>
+  h("a", { href: `#/${page}?${new URLSearchParams(parameters)}` }, text);
 
 export const empty = (name, title, ...advice) => h(".empty", icon(name), h("h2", title), h("p.muted", advice));
 
@@ -21,7 +23,10 @@ export const card = (title, tools, ...content) =>
 
 /** A list of [name, value], less those with no value. */
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  h(
+    "dl.facts",
+    pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 export function toolName(id) {
   const cut = id.indexOf(":") + 1;
@@ -69,7 +74,10 @@ export function table(columns, cells, { whenEmpty, isChosen = () => false }) {
   const element = h(".rows");
   const kinds = Object.values(columns);
   const row = (item) =>
-    h(isChosen(item) ? "tr.chosen" : "tr", cells(item).map((cell, index) => h(`td.${kinds[index]}`, cell)));
+    h(
+      isChosen(item) ? "tr.chosen" : "tr",
+      cells(item).map((cell, index) => h(`td.${kinds[index]}`, cell)),
+    );
 
   function show(items) {
     keyed(body, items, row);
@@ -82,7 +90,10 @@ export function table(columns, cells, { whenEmpty, isChosen = () => false }) {
 /** A choice of one among a few. `options` maps each value to its label. */
 export function segments(label, options, onChoice) {
   const buttons = Object.entries(options).map(([value, text]) =>
-    Object.assign(button(text, () => onChoice(value)), { value }),
+    Object.assign(
+      button(text, () => onChoice(value)),
+      { value },
+    ),
   );
   const element = h(".segments", { role: "group", "aria-label": label }, buttons);
   const mark = (value) => buttons.forEach((each) => (each.ariaPressed = String(each.value === value)));
