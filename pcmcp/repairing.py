@@ -2,6 +2,7 @@
 
 from pcmcp.catalog.catalog import Catalog
 from pcmcp.catalog.entries import Entry
+from pcmcp.catalog.names import origin_named
 from pcmcp.lenient.arguments import repaired
 from pcmcp.lenient.coercers import moved
 from pcmcp.lenient.names import Names
@@ -14,16 +15,15 @@ def meant_tool(name: str, catalog: Catalog, *, all_listed: bool) -> Entry | None
     Every tool competes, so a name that is as near to a write or to an archived tool is not repaired. While a
     server's tools are unknown, the name may be one of them, and only spellings count.
     """
-    routes = catalog.tools.routes
-    archived = (
-        spelling
-        for offer in catalog.offers.values()
-        for entry in offer.shelf.entries.values()
-        if entry.tier == "archived"
-        for spelling in (entry.wanted, entry.id, f"raw:{entry.id}", f"{entry.origin}__{entry.wanted}")
-    )
-    names = Names([*routes, *archived])
-    entry = routes.get((names.corrected(name) if all_listed else names.spelt(name)) or "")
+    origin = origin_named(name, catalog.offers.keys())
+    offers = [catalog.offers[origin]] if origin else catalog.offers.values()
+    entries = [entry for offer in offers for entry in offer.shelf.entries.values()]
+    names = Names(spelling for entry in entries for spelling in (entry.name, entry.wanted))
+    if origin:
+        name = name.removeprefix("raw:").removeprefix(origin).removeprefix(":").removeprefix("__")
+    if not (meant := names.corrected(name) if all_listed or origin else names.spelt(name)):
+        return None
+    entry = catalog.tools.routes.get(f"{origin}:{meant}" if origin else meant)
     return entry if entry and entry.profile.effect == "read" else None
 
 

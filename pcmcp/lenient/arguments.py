@@ -1,7 +1,7 @@
 """Repairs that a schema leads and that lose nothing. What already fits the schema is left alone."""
 
-import json
 from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from pcmcp.lenient import bounds
@@ -11,7 +11,7 @@ from pcmcp.lenient.names import folded
 from pcmcp.lenient.schemas import Schema, type_of
 from pcmcp.text import clipped
 
-ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input")
+_WRAPPING_KEYS = ("arguments", "parameters", "args", "params", "input")
 
 
 def repaired(arguments: Arguments, schema: Any) -> tuple[Arguments, list[str]]:
@@ -58,7 +58,7 @@ class _Repair:
 
     def _unwrapped(self, given: Arguments, schema: Schema, path: tuple[str, ...]) -> Arguments:
         [(key, inner), *others] = given.items()
-        if others or key not in ARGUMENT_KEYS or not isinstance(inner, dict) or not _rejects(given, schema):
+        if others or key not in _WRAPPING_KEYS or not isinstance(inner, dict) or not _rejects(given, schema):
             return given
         self._note((*path, key), "unwrapped")
         return inner
@@ -66,7 +66,7 @@ class _Repair:
     def _rekeyed(self, given: Arguments, schema: Schema, path: tuple[str, ...]) -> Arguments:
         """Moves each undeclared key to the one place that it can mean."""
         for key in [key for key in given if key not in schema.properties]:
-            places = [(name,) for name in schema.properties if folded(name) == folded(key)] or [
+            places: list[tuple[str, ...]] = [(name,) for name in schema.properties if folded(name) == folded(key)] or [
                 (name, key) for name in schema.properties if key in schema.member(name).properties
             ]
             if len(places) != 1 or not (schema.closed or places[0][0] in schema.required):
@@ -100,8 +100,8 @@ def _readings(value: Any, schema: Schema) -> Iterator[Any]:
                 return
     yield from _whole(value)
     if type(value) is int:
-        yield json.dumps(value)  # not a float, since 4.10 has become 4.1 by now
-    if value not in (None, "") and not isinstance(value, list):
+        yield str(value)  # not a float, since 4.10 has become 4.1 by now
+    if value not in (None, "") and not isinstance(value, list) and "array" not in schema.item(0).types:
         yield [value]
 
 
@@ -114,6 +114,7 @@ def _is_exact(parsed: Any, text: str) -> bool:
     """Whether a number keeps all its digits."""
     if not isinstance(parsed, float):
         return True
-    from decimal import Decimal
-
-    return Decimal(repr(parsed)) == Decimal(text)
+    try:
+        return Decimal(repr(parsed)) == Decimal(text)
+    except InvalidOperation:
+        return False

@@ -27,7 +27,8 @@ class Extent(NamedTuple):
 
 def extent(tape: Tape, raw_quote: str = "") -> Reading[Extent]:
     """From the bracket or quote that is next. Stops short of a marker that is outside any string."""
-    start, depth, before, commas, tokens = tape.at, 0, ",", [], _tokens(raw_quote)
+    start, depth, before, tokens = tape.at, 0, ",", _tokens(raw_quote)
+    commas: list[int] = []
     while True:
         text, token = tape.advance(tokens)
         before = _tail(before + text) if text else before

@@ -40,7 +40,8 @@ class State(Enum):
 _TAGS = ANY_MARKER.all
 _WORD_OPENERS = {f"{marker}[": marker for marker in ALL_MARKERS - _TAGS}
 _UNMARKED_STARTS = ("\n{", "\n[", '{"name"', '[{"name"')
-_PLAIN_SPAN = r"`[^`<\[\]\n]++`(?=[^`])"
+# A span or a fence with nothing in it that matters. Passing over these at once is only for speed.
+_PLAIN_QUOTE = r"`(?:[^`<\[\]\n]++`(?=[^`])|(?<=\n`)``[a-z]*+\n(?:[^`<\[]++|\[(?!/THINK))*+(?<=\n)```(?=\n))"
 _IN_SPAN = Markers([*_TAGS, "`", "\n"])
 _ANY_REASONING_CLOSER = frozenset(REASONING.values())
 _RUNS = {character: re.compile(f"{character}*") for character in "`~"}
@@ -49,10 +50,11 @@ _LANGUAGE = re.compile(r"[a-z][\w+#-]*|[A-Z]{2,}")
 
 
 @lru_cache(maxsize=16)
-def _triggers(tool_names: tuple[str, ...]) -> Markers:
-    """Whatever can end plain text."""
-    heads = (f"\n{word[:32]}" for word in (*tool_names, *unmarked.HEAD_WORDS))
-    return Markers([*_TAGS, *_WORD_OPENERS, *_UNMARKED_STARTS, *heads, "`", "~~~"], _PLAIN_SPAN)
+def _triggers(tool_names: tuple[str, ...]) -> tuple[Markers, Markers]:
+    """Whatever can end plain text, and the words that start a call which has lost its opener."""
+    heads = [word[:32] for word in (*tool_names, *unmarked.HEAD_WORDS)]
+    starts = [*_UNMARKED_STARTS, *(f"\n{head}" for head in heads)]
+    return Markers([*_TAGS, *_WORD_OPENERS, *starts, "`", "~~~"], _PLAIN_QUOTE), Markers(heads)
 
 
 class Machine:
@@ -60,10 +62,7 @@ class Machine:
         self._tape = Tape()
         self._scene = Scene(self._tape, toolbox)
         self._out = Outbox(toolbox)
-        self._triggers = _triggers(tuple(toolbox.schemas))
-        self._heads = markers(
-            *(marker[1:] for marker in self._triggers.all if marker[0] == "\n" and marker[1] not in "{[")
-        )
+        self._triggers, self._heads = _triggers(tuple(toolbox.schemas))
         self._reasoning_closers: frozenset[str] = frozenset()
         self._draft_start: int | None = None  # of a call that began in reasoning
         self._sure = 0  # how many of the events came before that call

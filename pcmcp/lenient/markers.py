@@ -48,6 +48,9 @@ class Markers:
         while (found := self._scan.search(text, start)) and (kind := found.lastgroup):
             if kind == "word" and found.end() - len(self._word) >= start:
                 return found.end() - len(self._word), self._word
+            if kind == "word" and (other := self.pattern.match(text, found.start())):
+                found = other
+                break
             start = found.end()
         at = found.start() if found else len(text)
         if not final:

@@ -12,7 +12,7 @@ from pcmcp.lenient.toolbox import Toolbox
 _TAIL = 64
 _WINDOW = 64 * 1024  # of visible text, searched for shapes at a time
 _OVERLAP = 1024
-_IN_SENTENCE = re.compile(r"""(?:[\w,;:`*>\]][ \t]+|[>\]]/|\s["'(*“‘]+)\Z""")
+_IN_SENTENCE = re.compile(r"""(?:[\w,;:`*>|\]][ \t]+|[>\]]/|\s["'(*“\u2018]+)\Z""")
 _LINE_START = re.compile(r"\n[ \t>]*(?:[-*] |\d+\. )?\Z")
 
 

@@ -12,7 +12,7 @@ from pcmcp.lenient.rendering import render_call
 from pcmcp.lenient.toolbox import read_tools
 
 # Beyond the markers that are read here: whatever else has the form of a chat template's special token.
-_SPECIAL_TOKEN = r"<[|｜]|<\w+\|>|</?(?:start|end)_\w+>|</?seed:|\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS)\]"
+_SPECIAL_TOKEN = r"<[|\uff5c]|<\w+\|>|</?(?:start|end)_\w+>|</?seed:|\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS)\]"
 
 
 def hint(tools: Iterable[Any], dialect: str = "hermes") -> str:

@@ -1,4 +1,4 @@
-"""What a JSON Schema says of a value's type and members. It is advice here: a schema that makes no sense says nothing."""
+"""What a JSON Schema says of a value's type and members. A schema that makes no sense says nothing."""
 
 from functools import cached_property
 from typing import Any
@@ -25,7 +25,9 @@ class Schema:
                 self._parts.append(node)
                 choices = [*_list(node, "anyOf"), *_list(node, "oneOf")]
                 self._open |= any(choice in (True, {}) for choice in choices)
-                pending += [*choices, *_list(node, "allOf"), self._referred(node.get("$ref"))]
+                referred = self._referred(node.get("$ref"))
+                self._open |= "$ref" in node and referred is None
+                pending += [*choices, *_list(node, "allOf"), referred]
 
     @cached_property
     def types(self) -> frozenset[str]:

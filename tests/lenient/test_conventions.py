@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (a reply reads best on one line)
 """The conventions in docs/parser.md, on replies beyond the supplied cases."""
 
 import pytest
@@ -263,6 +264,10 @@ def test_neighbours_in_a_list_stand(text):
         '{"name": "read_file", "description": "Reads.", "parameters": {"type": "object", "properties": {"path": {}}}}',
         'Launch it with {"name": "dev", "command": "node", "args": ["a.js"]}.',
         "[1, 2, 3]",
+        "Templates close with </tool_call>",
+        "| Qwen | <tool_call> | </tool_call> |\n| Seed | <seed:think> | </seed:think> | <tool_response> |",
+        'For read_file, path="a.txt" is relative. Call `run_shell` with `timeout_s=5` if it is slow.',
+        "It is <s>old</s> new, and <b>read_file</b> is in [the list](read_file).",
         "[see(1)](notes.md) and more",
         "[len(x) for x in rows]",
         "[Note] call me back",
@@ -301,6 +306,13 @@ def test_ordinary_text_is_untouched(text):
         "/run_shell --command ls",
         '<act>read_file("a")</act>',
         "<act>list_services()</act>",
+        "<run_shell>ls -la</run_shell>",
+        '<exec tool="run_shell">ls -la</exec>',
+        '{{read_file "a.txt"}}',
+        "[[read_file: etc/motd]]",
+        'CALL(read_file, path="a")',
+        '#!invoke book_flight {"to": "Porto"}',
+        "TOOL: search_tickets\nINPUT: late parcel",
         "<act>fly({to: 'x'})</act>",
         '<|do|>fly(to="x")<|done|>',
         '<x:call name="fly"><x:arg key="to">Porto</x:arg></x:call>',
@@ -360,6 +372,11 @@ def test_reasoning_is_kept_apart(opener, closer):
 def test_markers_are_not_text(text, content, reasoning):
     reply = read(text)
     assert (reply.content, reply.reasoning, reply.calls, reply.flags) == (content, reasoning, [], [])
+
+
+def test_a_word_that_is_no_opener_does_not_hide_the_marker_after_it():
+    reply = read(f"See functools[TOOL_CALLS][{JSON}]")
+    assert (calls(reply), reply.content) == (strict([READ]), "See functools")
 
 
 def test_a_call_that_the_model_thought_better_of_does_not_run():

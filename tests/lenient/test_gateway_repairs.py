@@ -35,7 +35,16 @@ async def test_no_other_name_is_repaired(site):
     server = site.echo(READ_FILE, WRITE_FILE, tool("set_note"), *reads, allow="write", tiers={"get_jobs": "archived"})
     site.configure({"app": server})
     async with Gateway() as gateway:
-        for name in ("WriteFile", "writ_file", "read_file_now", "let_note", "get_userz", "get_jobs", "app:get_jobs"):
+        for name in (
+            "WriteFile",
+            "writ_file",
+            "read_file_now",
+            "let_note",
+            "get_userz",
+            "get_jobs",
+            "app:get_jobs",
+            "appget_job",
+        ):
             assert await outcome(gateway, "pcmcp_invoke", {"name": name, "args": {"path": "a"}}) == "tool_not_found", (
                 name
             )

@@ -1,4 +1,4 @@
-"""Seeded property tests. PARSER_ROUNDS=100 makes them a fuzzing run."""
+"""Seeded property tests. PARSER_ROUNDS=50 makes them a fuzzing run."""
 
 import json
 import os
@@ -15,7 +15,24 @@ ROUNDS = int(os.environ.get("PARSER_ROUNDS", "1"))
 PIECES = [
     *sorted(marker for marker in ALL_MARKERS if "DSML" not in marker or marker.count("｜") == 2),
     *"{}[]()\"'\\,:;=<>`\n\n\t  " * 6,
-    *["```", "```json\n", "~~~", "\r\n", "4.10", "null", "True", "é", "😀", "&amp;", "word ", "\x00", '"""'] * 2,
+    *[
+        "```",
+        "```json\n",
+        "\n```\n",
+        "\n```sh\nx\n",
+        "~~~",
+        "\r\n",
+        "4.10",
+        "null",
+        "True",
+        "é",
+        "😀",
+        "&amp;",
+        "word ",
+        "\x00",
+        '"""',
+    ]
+    * 2,
     *["read_file", "list_services", '{"name": ', '"arguments": ', "call:", "functions.", "to=", "[ARGS]"] * 2,
     *["</parameter>", "<parameter=path>", "<arg_key>", "</arg_value>", "<|message|>", '<|"|>', "<escape>", "<|sep|>"],
 ]
@@ -103,6 +120,15 @@ def test_any_text_gives_the_same_events_however_it_is_cut(seed):
         whole = parse(text, TOOLS, in_reasoning=in_reasoning)
         assert parse(random_cuts(rng, text), TOOLS, in_reasoning=in_reasoning) == whole, text
         json.dumps([call.arguments for call in whole.calls], allow_nan=False, ensure_ascii=False).encode()
+
+
+def test_any_value_under_any_schema_gives_an_event():
+    rng = random.Random(0)
+    for _ in range(1000 * ROUNDS):
+        arguments, _ = random_object(rng)
+        tools = [{"name": "t", "inputSchema": random_object(rng)[1]}]
+        reply = parse(render_call("t", arguments, rng.choice(sorted(BY_NAME))), tools)
+        assert (len(reply.calls), reply.flags) in ((1, []), (0, ["malformed"]))
 
 
 @each_dialect
