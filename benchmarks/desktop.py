@@ -33,20 +33,36 @@ class Case(NamedTuple):
     app: str
     tool: str
     args: dict[str, Any]
+    misspelt: dict[str, Any]
+    """A click that no remembered tree may answer."""
     selector: str
 
 
 CASES = (
-    # It shows no button, so the control is a menu's item.
-    Case(
+    Case(  # it shows no button, so the control is a menu's item
         ["mousepad", "--disable-server"],
         "mousepad",
         "select_menu_item",
         {"path": ["Edit", "Select All"]},
+        {"path": ["Edti", "Select All"]},
         "menu_item[name^='Select All']",
     ),
-    Case(["gnome-calculator"], "gnome-calculator", "click_button", {"label": "7"}, "button[name^='7']"),
-    Case(["featherpad", "--standalone"], "FeatherPad", "click_button", {"label": "Jump to"}, "button[name='Jump to']"),
+    Case(
+        ["gnome-calculator"],
+        "gnome-calculator",
+        "click_button",
+        {"label": "7"},
+        {"label": "Clear Dispaly"},
+        "button[name^='7']",
+    ),
+    Case(
+        ["featherpad", "--standalone"],
+        "FeatherPad",
+        "click_button",
+        {"label": "Jump to"},
+        {"label": "Jmup to"},
+        "button[name='Jump to']",
+    ),
 )
 
 
@@ -76,7 +92,7 @@ class Bench:
         await self.call("wait_for", window=name, timeout=60)
         peer = xa11y.App.by_name(name)
         click = {**case.args, "window": name}
-        by_slip = _misspelt(click)
+        by_slip = click | case.misspelt
         for _ in range(ROUNDS):
             ours = await self.timed(name, "dump", self.call("dump_visible", window=name))
             theirs = await self.timed(name, "xa11y dump", asyncio.to_thread(peer.dump))
@@ -92,13 +108,6 @@ class Bench:
             dump = await self.timed(title, "dump", self.call("dump_visible", window=title, first_row=first_row))
             assert f"item {first_row} " in dump
             await self.timed(title, "click", self.call("click_button", label="Ping", window=title, read_back=False))
-
-
-def _misspelt(click: dict[str, Any]) -> dict[str, Any]:
-    """The same click, in a way that no remembered tree may answer."""
-    if "path" in click:
-        return click | {"path": ["Edti", *click["path"][1:]]}
-    return click | {"label": "Jmup to"} if click["label"] == "Jump to" else click | {"label": "Clear Dispaly"}
 
 
 async def measure(desktop: Desktop, home: Path) -> Bench:

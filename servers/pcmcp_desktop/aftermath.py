@@ -77,6 +77,6 @@ class Aftermath:
             self._seat.note_use(window)
             with contextlib.suppress(DesktopError):
                 lines += (f" {line}" for line in outline(await self._seat.read(window), _MOST_OF_A_NEW_WINDOW))
-            if self._seat.choose(None).key != window.key:
-                lines.append("It is not the active window, so name it in `window`.")
+                if self._seat.choose(None).key != window.key:
+                    lines.append("It is not the active window, so name it in `window`.")
         return lines

@@ -21,8 +21,15 @@ _KEYSTROKE_SECONDS = 0.004
 _SYNONYMS = {
     **dict.fromkeys(("cmd", "command", "super", "win"), "meta"),
     **{f"arrow{way}": way for way in ("up", "down", "left", "right")},
-    **{"control": "ctrl", "option": "alt", "return": "enter", "esc": "escape", "del": "delete"},
-    **{"pgup": "pageup", "pgdn": "pagedown", "plus": "+", "minus": "-"},
+    "control": "ctrl",
+    "option": "alt",
+    "return": "enter",
+    "esc": "escape",
+    "del": "delete",
+    "pgup": "pageup",
+    "pgdn": "pagedown",
+    "plus": "+",
+    "minus": "-",
 }
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from itertools import pairwise
 
 from pcmcp_desktop import matching, roles
 from pcmcp_desktop.acting import EFFECT_SECONDS, press, read_until
@@ -20,11 +21,12 @@ async def select_menu_item(seat: Seat, window: Window, path: Sequence[str], read
     )
     aftermath, trail = Aftermath(seat, window, tree), [node]
     async with _Opened(seat, window, tree) as opened:
-        for asked, wanted in zip(path, path[1:], strict=False):
+        for asked, wanted in pairwise(path):
             matching.require_seen_by_gate(node, asked, seat.labels)
             seat.require_operable(window, node)
-            if node.role in ("menuitem", "checkmenuitem") and node is not trail[0]:
-                raise DesktopError("not_found", f"The {node} has no items. End the path there.", tree_complete=True)
+            if not _opens(node):  # trying would press it
+                message = f"The {node} has no items. End the path there, or start it at a menu."
+                raise DesktopError("not_found", message, candidates=matching.candidates([node]), tree_complete=True)
             trail.append(node := await opened.item(trail, wanted))
         if node.role == "menu":
             message = f"{quoted(node.label)} is a menu. Add one of its items to the path."
@@ -60,6 +62,11 @@ async def select_dropdown(seat: Seat, window: Window, option: str, label: str = 
             raise DesktopError("no_effect", f"The {dropdown} is {quoted(now.value or '')}, not {quoted(node.label)}.")
         opened.forget()
     return await aftermath.account(f"Set {dropdown} to {quoted(node.label)}", but=dropdown, patient=False)
+
+
+def _opens(node: Node) -> bool:
+    is_on_a_bar = node.parent is not None and node.parent.role == "menubar"
+    return node.role == "menu" or "has_menu" in node.states or is_on_a_bar
 
 
 class _Opened:

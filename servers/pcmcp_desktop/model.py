@@ -24,7 +24,17 @@ Code = Literal[
     "no_desktop",
 ]
 State = Literal[
-    "disabled", "checked", "mixed", "selected", "expanded", "focused", "readonly", "offscreen", "fills_late", "lingers"
+    "disabled",
+    "checked",
+    "mixed",
+    "selected",
+    "expanded",
+    "focused",
+    "readonly",
+    "offscreen",
+    "has_menu",
+    "fills_late",
+    "lingers",
 ]
 """A menu that `fills_late` lists the truth only while it is open. One that `lingers` stays open when an item is
 pressed, and lets that be done while it is closed."""

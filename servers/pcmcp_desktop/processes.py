@@ -9,11 +9,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from pcmcp.children.environment import LINEAGE
 from pcmcp_desktop.model import DesktopError
 from pcmcp_desktop.pace import attempts
 from pcmcp_desktop.seat import Seat
 
 _WINDOW_SECONDS = 8
+_OURS = (LINEAGE, "PYTHONPATH")
 _ACCESSIBLE = {"QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1", "QT_ACCESSIBILITY": "1", "ACCESSIBILITY_ENABLED": "1"}
 # The gateway ends its worker's whole tree when it exits, and an application with unsaved work must not be in that.
 _DETACH = """
@@ -50,7 +52,7 @@ async def computer_launch(seat: Seat, argv: Sequence[str]) -> str:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env=os.environ | _ACCESSIBLE,
+        env={name: value for name, value in os.environ.items() if name not in _OURS} | _ACCESSIBLE,
     )
     said = (await starter.communicate())[0].decode(errors="replace").strip()
     if starter.returncode:

@@ -86,7 +86,7 @@ class Seat:
             self._memory.unmasked.add(window.key)
             raise off_limits()
         for node in tree.walk():
-            if node.role == "password" or (node.role == "textfield" and _SECRET_WORDS & {*words_of(node.label)}):
+            if node.role == "password" or (node.role == "textfield" and _is_named_as_secret(node)):
                 node.role, node.value, node.children = "password", None, []
         if root is None:
             self._memory.trees[window.key] = time.monotonic(), tree
@@ -122,6 +122,11 @@ class Seat:
             return None
         found = matching.exact_matches([node for node in tree.walk() if node.role in kind], label)
         return (tree, found[0]) if len(found) == 1 and await self.backend.is_current(window, found[0]) else None
+
+
+def _is_named_as_secret(node: Node) -> bool:
+    holder = next((each for each in (node, *node.ancestors()) if each.label), node)
+    return holder.role not in ("window", "tab", "document") and not _SECRET_WORDS.isdisjoint(words_of(holder.label))
 
 
 def off_limits() -> DesktopError:

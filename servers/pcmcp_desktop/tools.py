@@ -56,7 +56,10 @@ _TOOLS = (
         "wait_for",
         "Wait until a desktop window, a control with this label, or some text appears, or is `gone`.",
         {
-            **{"label": _LABEL, "role": _LABEL, "text": _LABEL, "gone": _FLAG},
+            "label": _LABEL,
+            "role": _LABEL,
+            "text": _LABEL,
+            "gone": _FLAG,
             "timeout": {"type": "number", "minimum": 0, "maximum": 60, "description": "Seconds. Default 10."},
         },
         reads=True,
@@ -71,8 +74,11 @@ _TOOLS = (
         "Replace the text of a desktop application's field, or `append` to it. Leave `field` out for one with no "
         "label. `keystrokes` is for fields that react only to real typing.",
         {
-            **{"field": _LABEL, "text": {"type": "string", "maxLength": 1_000_000}},
-            **{"ref": _REF, "append": _FLAG, "keystrokes": _FLAG},
+            "field": _LABEL,
+            "text": {"type": "string", "maxLength": 1_000_000},
+            "ref": _REF,
+            "append": _FLAG,
+            "keystrokes": _FLAG,
         },
         "text",
     ),

@@ -87,7 +87,7 @@ def choose(windows: Sequence[Window], wanted: str | None, used: Sequence[str]) -
             return found[0]
         if found:
             raise refusal("ambiguous", f"{len(found)} windows match {quoted(wanted)}.", found)
-        raise refusal("not_found", f"No permitted window matches {quoted(wanted)}.", windows)
+        raise refusal("not_found", f"No window matches {quoted(wanted)}, or it is off limits.", windows)
     by_key = {window.key: window for window in windows}
     earlier = (by_key[key] for key in reversed(used) if key in by_key)
     if default := next((window for window in windows if window.active), None) or next(earlier, None):

@@ -12,6 +12,7 @@ from pcmcp.wire.jsonrpc import Json, encode
 from pcmcp_desktop import acting, canvas, menus, processes, reading, windows
 from pcmcp_desktop.backend import Backend, open_backend
 from pcmcp_desktop.model import DesktopError, Window
+from pcmcp_desktop.pace import attempts
 from pcmcp_desktop.seat import Memory, Seat
 
 Tool = Callable[..., Awaitable[Json | str]]
@@ -25,6 +26,7 @@ _ACTING: tuple[Tool, ...] = (
     *(menus.select_menu_item, menus.select_dropdown),
     *(canvas.computer_click, canvas.computer_type, canvas.computer_key, processes.computer_launch),
 )
+_BUSY_SECONDS = 3
 _TOOLS = {tool.__name__: tool for tool in (*_LOOKING, *_ACTING)}
 
 
@@ -49,7 +51,11 @@ class Jobs:
     async def name_window(self, order: Order) -> str | None:
         """The window that a call means. Nobody has allowed the call yet, so this changes and explains nothing."""
         try:
-            return (await _meant(await self._seat(order), order)).name
+            seat = await self._seat(order)
+            async for _ in attempts(_BUSY_SECONDS):  # when it is done, it may have another title or a dialog
+                if (window := await _meant(seat, order)).trouble != "not responding":
+                    break
+            return window.name
         except DesktopError:
             return None
 

@@ -22,6 +22,8 @@ def test_gnome_calculator_computes(agent, fresh):
     assert '= "77×3"' in agent("click_button", label="3")
     agent("click_button", label="=")
     assert "Found" in agent("wait_for", text="231", role="textfield")
+    agent("type_into", text="2^10")
+    assert '"1024"' in agent("click_button", label="=")
 
     assert "Opened: Preferences" in agent("select_menu_item", path="Primary menu > Preferences")
     assert "No Results Found" not in agent("dump_visible"), "that is on a page behind"
@@ -38,6 +40,9 @@ def test_featherpad_edits_through_its_menus(agent, fresh, tmp_path):
     assert "PEAR" in agent("select_menu_item", path=["Edit", "To Upper Case"])
     agent("set_checkbox", label="Match Case")
     agent.refused("approval_required", "select_menu_item", path=["Edit", "Delete"])
+    agent("select_menu_item", path=["Options", "Preferences"])
+    assert '"Tab position:" to "South"' in agent("select_dropdown", label="Tab position", option="South")
+    agent("click_button", label="Close")
     assert 'button "Save" disabled' in agent("click_button", label="Save")
 
     assert file.read_text().split() == ["PEAR", "APPLE"]

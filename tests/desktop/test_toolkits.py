@@ -45,6 +45,15 @@ def test_a_disabled_or_hidden_button_is_refused(agent, app):
     assert app.said() == []
 
 
+@pytest.mark.parametrize("app", ["gtk4"], indirect=True)
+def test_a_page_is_left_out_until_shown_and_never_clicked_through_another(agent, app):
+    assert "Leave Second" not in agent("dump_visible", window=app.title)
+    assert '+ button "Leave Second"' in agent("click_button", label="Leave First", window=app.title)
+
+    agent.refused("unsupported", "set_checkbox", label="Notify", window=app.title)
+    assert app.said() == ["clicked Leave First"]
+
+
 @every_toolkit
 def test_text_is_replaced_appended_and_typed(agent, app):
     agent("type_into", field="Name", text="Zoë 😀", window=app.title)
@@ -133,6 +142,14 @@ def test_a_window_is_focused_and_becomes_the_default(agent, app):
 
     assert [line.split(" [")[0] for line in agent("list_windows").splitlines() if "active" in line] == [app.title]
     assert agent("dump_visible").startswith(f"window {app.title} [")
+
+
+def test_the_first_look_at_an_application_is_as_full_as_later_ones(agent, fresh):
+    """A toolkit's own cache of its tree would not be."""
+    fresh("gtk4", "Cold", wait=False)
+    agent("wait_for", label="Cold", role="window", timeout=60)
+    first = agent("dump_visible", window="Cold", role="button")
+    assert all(f'"{label}"' in first for label in ("Greet", "Ask", "Locked"))
 
 
 @pytest.mark.parametrize("toolkit", ["gtk3", "qt6"])

@@ -36,8 +36,29 @@ def test_a_dump_can_be_narrowed_and_says_when_it_is_cut(agent, app):
     assert re.search(r"\[Cut: \d+ more lines", agent("dump_visible", max_nodes=3, window=app.title))
 
 
+def test_a_tree_beyond_the_budget_is_cut_and_its_parts_can_be_read(agent, fresh):
+    fresh("gtk3", "Crowd", "crowd")
+    assert "[Cut: the window is too large" in agent("dump_visible", role="group")
+    assert not agent.refused("not_found", "click_button", label="Last 1499")["tree_complete"]
+    assert '"Last 1499"' in agent("dump_visible", within="Last", max_nodes=2500)
+
+
+def test_a_long_text_is_read_in_pages(agent, app):
+    words = "word " * 5000
+    agent("type_into", field="Name", text=words, window=app.title)
+    first, last = (agent("read_text", field="Name", page=page, window=app.title).split("\n[Page") for page in (1, 2))
+    agent("type_into", field="Name", text="", window=app.title)
+    assert first[0] + last[0] == words
+
+
 def test_a_field_that_changes_the_text_is_reported(agent, app):
     assert 'it holds "1234"' in agent("type_into", field="Code", text="123456", window=app.title)
+
+
+def test_a_caption_beside_a_field_is_its_label_and_a_number_is_committed(agent, app):
+    assert agent("read_text", field="Town", window=app.title) == "Ely"
+    agent("type_into", field="Copies", text="3", window=app.title)
+    assert app.said() == ["Copies 3"]
 
 
 def test_a_field_is_not_a_way_to_press_enter(agent, app):
@@ -45,6 +66,19 @@ def test_a_field_is_not_a_way_to_press_enter(agent, app):
     agent.refused("invalid_arguments", "type_into", field="Name", text="a\n", keystrokes=True, window=app.title)
     agent.refused("ambiguous", "type_into", text="which?", window=app.title)
     assert app.said() == []
+
+
+def test_a_button_is_not_pressed_to_see_whether_it_is_a_menu(agent, app):
+    agent.refused("not_found", "select_menu_item", path=["Greet", "Loudly"], window=app.title)
+    agent.refused("not_found", "select_menu_item", path=["File", "Open", "Recent"], window=app.title)
+    assert app.said() == []
+
+
+def test_calls_at_once_all_get_their_answers(agent, app):
+    waiting = agent.start("wait_for", text="third", window=app.title)
+    dumps = [agent.start("dump_visible", window=app.title) for _ in range(8)]
+    agent("type_into", field="Name", text="third", window=app.title)
+    assert not any(call.result().is_error for call in (waiting, *dumps))
 
 
 def test_waiting_ends_in_time_and_can_be_for_absence(agent, app):

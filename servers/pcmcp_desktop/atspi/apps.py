@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from pcmcp_desktop.model import DesktopError, Window
 
 PATIENCE = 3
 """The seconds for which an application may be silent."""
-_GLANCE = 0.05
+_LISTING_SECONDS = 1.5
+_GLANCE_SECONDS = 0.02
 
 
 class Frame(NamedTuple):
@@ -21,6 +23,11 @@ class Frame(NamedTuple):
 
     app: App
     address: Address
+
+
+class _Question(NamedTuple):
+    task: asyncio.Task[None]
+    due: float
 
 
 async def connect() -> Bus:
@@ -63,11 +70,11 @@ class Apps:
         self._bus = bus
         self._apps: dict[Address, App] = {}
         self._listed: dict[Address, list[Window]] = {}
-        self._late: dict[Address, asyncio.Task[None]] = {}
+        self._asking: dict[Address, _Question] = {}
 
     @property
     def silent_pids(self) -> set[int]:
-        return {self._apps[root].pid for root in self._late if root in self._apps}
+        return {self._apps[root].pid for root in self._asking if root in self._apps}
 
     async def windows(self) -> list[Window]:
         (registered,) = await self._bus.ask([protocol.REGISTRY.call("Accessible.GetChildren")], PATIENCE)
@@ -80,21 +87,22 @@ class Apps:
             del self._apps[root]
             self._listed.pop(root, None)
         # An application that has not answered the last question gets no more, and holds up nobody a second time.
-        asked = {root: asyncio.create_task(self._list(root)) for root in roots if root not in self._late}
-        overdue = list(self._late.values())
-        self._late |= asked
-        for waited, seconds in ((asked.values(), PATIENCE / 2), (overdue, _GLANCE)):
-            if waited:
-                await asyncio.wait(waited, timeout=seconds)
+        for root in {*roots} - self._asking.keys():
+            self._asking[root] = _Question(asyncio.create_task(self._list(root)), time.monotonic() + _LISTING_SECONDS)
+        questions = {root: self._asking[root] for root in roots}
+        for question in questions.values():
+            if not question.task.done():
+                await asyncio.wait([question.task], timeout=max(question.due - time.monotonic(), _GLANCE_SECONDS))
+        listed = [(window, questions[root].task.done()) for root in roots for window in self._listed.get(root, ())]
+        has_moved_on = any(window.active and answered for window, answered in listed)
         return [
-            replace(window, trouble="not responding", active=False) if root in self._late else window
-            for root in roots
-            for window in self._listed.get(root, ())
+            window if answered else replace(window, trouble="not responding", active=window.active and not has_moved_on)
+            for window, answered in listed
         ]
 
     def close(self) -> None:
-        for task in self._late.values():
-            task.cancel()
+        for question in self._asking.values():
+            question.task.cancel()
 
     async def _list(self, root: Address) -> None:
         try:
@@ -111,7 +119,7 @@ class Apps:
             if children is not SILENCE:
                 self._listed[root] = sorted(filter(None, found), key=lambda w: seniority.get(w.key, len(seniority)))
         finally:
-            del self._late[root]
+            del self._asking[root]
 
     async def _meet(self, root: Address) -> App:
         (pid,) = await self._bus.ask(

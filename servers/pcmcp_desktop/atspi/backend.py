@@ -2,14 +2,18 @@
 
 import asyncio
 import contextlib
+import re
 from dataclasses import replace
 from typing import Any
 
+from dbus_fast import Variant
+
 from pcmcp_desktop import roles
 from pcmcp_desktop.atspi import apps, details, pointer, x11
+from pcmcp_desktop.atspi.asker import Asker
 from pcmcp_desktop.atspi.bus import SILENCE, Bus, Call
 from pcmcp_desktop.atspi.protocol import Address, Is, addresses, count_of, states_of, text_of
-from pcmcp_desktop.atspi.walk import Asker, Walk
+from pcmcp_desktop.atspi.walk import Walk
 from pcmcp_desktop.model import DesktopError, Node, Scope, Window, has_gone
 
 _PRESSES = ("click", "press", "toggle", "jump", "check", "uncheck", "select", "showmenu", "activate")
@@ -60,7 +64,7 @@ class AtSpi:
         if any(each.role in roles.COLLECTIONS for each in line):
             return False
         ask = Asker(self._bus, window)
-        # GTK 4 hides a page by taking it from its parent, and leaves the states of what is on it alone.
+        # GTK 4 can take a whole panel from its parent, and leave the states of what is on it alone.
         parents = line[1:] if ask.app.toolkit == "gtk4" else []
         (name,), states, broods = await ask.each(
             [
@@ -69,13 +73,10 @@ class AtSpi:
                 [each.handle.address.call("Accessible.GetChildren") for each in parents],
             ]
         )
-        return (
-            name == node.handle.name
-            and all(
-                states_of(now) & _PLACE == each.handle.states & _PLACE for each, now in zip(line, states, strict=True)
-            )
-            and all(each.handle.address in addresses(brood) for each, brood in zip(line, broods, strict=False))
-        )
+        moved = (states_of(now) ^ each.handle.states for each, now in zip(line, states, strict=True))
+        if name != node.handle.name or any(flags & _PLACE for flags in moved):
+            return False
+        return all(each.handle.address in addresses(brood) for each, brood in zip(line, broods, strict=False))
 
     async def text(self, window: Window, node: Node, length: int) -> str:
         return (await details.read_texts(Asker(self._bus, window), [node], length))[0]
@@ -92,11 +93,16 @@ class AtSpi:
         return 0
 
     async def set_text(self, window: Window, node: Node, text: str, *, append: bool) -> bool:
-        address, app = node.handle.address, window.handle.app
+        address: Address = node.handle.address
+        if node.role == "spinbutton" and not append and re.fullmatch(r"-?\d+(\.\d+)?", text):
+            # Its text would become its value only once the focus left it.
+            value = ("org.a11y.atspi.Value", "CurrentValue", Variant("d", float(text)))
+            if await self._send(window, Call(*address, "org.freedesktop.DBus.Properties", "Set", "ssv", value)):
+                return True
         if not append:
             return bool(await self._send(window, address.call("EditableText.SetTextContents", "s", text)))
         end = count_of(await Asker(self._bus, window).one(address.get("Text.CharacterCount")))
-        length = len(text.encode("utf-16-le")) // 2 if app.toolkit == "qt" else len(text.encode())
+        length = len(text.encode("utf-16-le")) // 2 if window.handle.app.toolkit == "qt" else len(text.encode())
         return bool(await self._send(window, address.call("EditableText.InsertText", "isi", end, text, length)))
 
     async def focus(self, window: Window, node: Node) -> None:

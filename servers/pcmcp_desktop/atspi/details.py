@@ -7,12 +7,13 @@ from typing import Any
 
 from pcmcp_desktop import roles
 from pcmcp_desktop.atspi import protocol
+from pcmcp_desktop.atspi.asker import Asker
 from pcmcp_desktop.atspi.protocol import Address, addresses, count_of, text_of
-from pcmcp_desktop.atspi.walk import Asker
-from pcmcp_desktop.model import Node
+from pcmcp_desktop.model import Node, Rect
 
 _PREVIEW = 256
 _CAPTIONED = roles.FIELDS | roles.TOGGLES | {"dropdown", "slider"}
+_BESIDE_A_CAPTION = roles.FIELDS | {"dropdown", "slider"}
 _TAG = re.compile(r"</?\w[^>]*>")
 
 
@@ -20,7 +21,16 @@ async def fill_in(ask: Asker, root: Node) -> None:
     for node in reversed(list(root.walk())):  # children first
         _absorb_children(node, ask.app.toolkit)
     nodes = list(root.walk())
+    for node in nodes:
+        if (
+            node.role in _BESIDE_A_CAPTION
+            and node.parent
+            and node.label == node.parent.label
+            and ask.app.toolkit == "qt"
+        ):
+            node.label = ""  # for want of a name, Qt lends it its box's
     await _find_captions(ask, [node for node in nodes if node.role in _CAPTIONED and not node.label], nodes)
+    await _find_neighbours(ask, [node for node in nodes if node.role in _BESIDE_A_CAPTION and not node.label])
     wordless = [
         node for node in nodes if node.role in roles.CONTROLS - roles.CHOICES and not any(map(str.isalpha, node.label))
     ]
@@ -65,21 +75,25 @@ def _absorb_children(node: Node, toolkit: str) -> None:
     elif node.role == "button" and any(each.role in roles.BUTTONS for each in inside):
         inner = next(each for each in inside if each.role in roles.BUTTONS)
         node.role, node.label, inner.label = "group", "", inner.label or node.label
+        inner.states.add("has_menu")
     elif node.role in roles.CLICKABLE - {"tab", "menu"}:
         words = [each for each in inside if each.role in ("label", "cell") and each.label]
         node.label = node.label or " ".join(each.label for each in words)
         if not any(each.role in roles.CONTROLS - {"cell"} for each in inside):
             node.children = []
+        elif len(fields := [each for each in inside if each.role in _BESIDE_A_CAPTION]) == 1:  # a row of settings
+            fields[0].label = fields[0].label or node.label
 
 
 def _name_dropdown(node: Node, inside: list[Node], toolkit: str) -> None:
     if toolkit in ("gtk", "qt"):  # they name it after what it holds
         node.value, node.label = node.label, ""
+        node.children = [child for child in node.children if child.role != "list" or child.children]
     elif face := next((each for each in inside if each.role in roles.BUTTONS), None):
         node.value = face.label.removeprefix("(None)").strip()  # GTK 4's placeholder, if that has ever been shown
         face.role, face.label = "group", ""
-    elif shown := next((each for each in inside if each.role == "listitem"), None):  # a list of one, as its face
-        node.value = shown.label
+    elif (face := next((each for each in inside if each.role == "list"), None)) and len(face.children) == 1:
+        node.value, face.role, face.children = face.children[0].label, "group", []
 
 
 def _share_with_entry(dropdown: Node) -> None:
@@ -90,13 +104,39 @@ def _share_with_entry(dropdown: Node) -> None:
 async def _find_captions(ask: Asker, unnamed: list[Node], everything: list[Node]) -> None:
     relations = await ask.all(*(node.handle.address.call("Accessible.GetRelationSet") for node in unnamed))
     sources = [_labelled_by(reply) for reply in relations]
-    known = {node.handle.address: node.label for node in everything}
+    # Qt has everything in a box labelled by the box.
+    known = {node.handle.address: "" if node.role == "group" else node.label for node in everything}
     unknown = [address for found in sources for address in found if address not in known]
     if ask.app.toolkit != "gtk4":  # it would give a class's name
         names = await ask.all(*(address.get("Accessible.Name") for address in unknown))
         known |= zip(unknown, map(text_of, names), strict=True)
     for node, found in zip(unnamed, sources, strict=True):
         node.label = " ".join(known.get(address, "") for address in found).strip()
+
+
+async def _find_neighbours(ask: Asker, unnamed: list[Node]) -> None:
+    """Many a form only puts a caption beside its field, and the order of a grid's children says nothing of that."""
+    groups = {
+        node: [each for each in node.parent.children if each.role == "label" and 0 < len(each.label) < 60]
+        for node in unnamed
+        if node.parent
+    }
+    placed = list({each: None for node, captions in groups.items() if captions for each in (node, *captions)})
+    replies = await ask.all(*(node.handle.address.extents(ask.app) for node in placed))
+    areas = {node: Rect(*reply) for node, reply in zip(placed, replies, strict=True) if reply}
+    for node in groups.keys() & areas.keys():
+        gaps = [(gap, each.label) for each in groups[node] if each in areas and (gap := _gap(areas[each], areas[node]))]
+        node.label = min(gaps)[1] if gaps else ""
+
+
+def _gap(caption: Rect, field: Rect) -> tuple[int, int] | None:
+    """Less for one on the left than for one above, and nothing for one that a person would not take for its own."""
+    left, above = field.x - caption.x - caption.width, field.y - caption.y - caption.height
+    if field.height > 3 * caption.height:
+        return None
+    if left >= 0 and field.y <= caption.centre[1] < field.y + field.height:
+        return 0, left
+    return (1, above) if 0 <= above < caption.height and abs(field.x - caption.x) < caption.height else None
 
 
 def _labelled_by(relations: Any) -> list[Address]:

@@ -9,8 +9,15 @@ from Xlib import XK, X, display, error
 from pcmcp_desktop.model import DesktopError
 
 _KEYSYMS = {
-    **{"ctrl": "Control_L", "alt": "Alt_L", "shift": "Shift_L", "meta": "Super_L", "enter": "Return"},
-    **{"backspace": "BackSpace", "space": "space", "pageup": "Prior", "pagedown": "Next"},
+    "ctrl": "Control_L",
+    "alt": "Alt_L",
+    "shift": "Shift_L",
+    "meta": "Super_L",
+    "enter": "Return",
+    "backspace": "BackSpace",
+    "space": "space",
+    "pageup": "Prior",
+    "pagedown": "Next",
 }
 _OTHER_LAYOUT = 0b11 << 13
 _UNICODE = 0x01000000

@@ -25,6 +25,10 @@ class Address(NamedTuple):
         interface, member = name.split(".")
         return Call(*self, "org.freedesktop.DBus.Properties", "Get", "ss", (_PREFIX + interface, member))
 
+    def extents(self, app: "App") -> Call:
+        """On the screen, but for GTK 4 in the window. It knows nothing of the one, and Qt gets the other wrong."""
+        return self.call("Component.GetExtents", "u", IN_WINDOW if app.toolkit == "gtk4" else ON_SCREEN)
+
     @property
     def is_null(self) -> bool:
         return not self.name or self.path.endswith("/null")
@@ -32,7 +36,7 @@ class Address(NamedTuple):
 
 REGISTRY = Address("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root")
 LABELLED_BY = 2
-SCREEN_COORDINATES, WINDOW_COORDINATES = 0, 1
+ON_SCREEN, IN_WINDOW = 0, 1
 
 
 @dataclass
@@ -63,6 +67,7 @@ class Is(IntFlag):
     MANAGES_DESCENDANTS = 1 << 31
     INDETERMINATE = 1 << 32
     CHECKABLE = 1 << 41
+    HAS_POPUP = 1 << 42
     READ_ONLY = 1 << 43
 
 
@@ -123,7 +128,7 @@ _NUMBERS = {
     "terminal": (60,),
 }
 ROLES = {number: role for role, numbers in _NUMBERS.items() for number in numbers}
-FRAME, TOOLTIP, VIEWPORT = 23, 64, 68
+FRAME, TOOLTIP, VIEWPORT, MENU_BUTTON = 23, 64, 68, 129
 DECORATIONS = frozenset({4, 48, 50, TOOLTIP})
 """Arrows, scroll bars, separators and tooltips."""
 NAMELESS = frozenset({20, 24, 30, 34, 38, 41, 46, 49, 53, VIEWPORT})

@@ -3,23 +3,20 @@
 import re
 import time
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pcmcp_desktop import roles
 from pcmcp_desktop.atspi import protocol
-from pcmcp_desktop.atspi.apps import PATIENCE
-from pcmcp_desktop.atspi.bus import SILENCE, Bus, Call
-from pcmcp_desktop.atspi.protocol import Address, App, Is, addresses, count_of, states_of, text_of
-from pcmcp_desktop.model import Node, Rect, Scope, State, Window, has_gone, not_responding
+from pcmcp_desktop.atspi.asker import Asker
+from pcmcp_desktop.atspi.bus import Call
+from pcmcp_desktop.atspi.protocol import Address, Is, addresses, count_of, states_of, text_of
+from pcmcp_desktop.model import Node, Scope, State, has_gone
 
 # An application works through whatever it was sent, even after we have stopped waiting.
 _NODES_AT_ONCE = 150
 _MOST_COLUMNS = 30
 _MOST_LEVELS = 120
 _CLASS_NAME = re.compile(r"(?:Gtk|Adw|Hdy)[A-Z]\w+")
-_STACK_PAGES = ("GtkStackPage", "AdwViewStackPage")
 _LEAVES = roles.FIELDS | {"label", "image", "slider", "progress", "terminal"}
 _NAMED_LEAVES = roles.BUTTONS | {"checkbox", "radio", "header", "cell", "link"}
 _STATES: tuple[tuple[Is, State], ...] = (
@@ -39,27 +36,6 @@ class Handle:
     states: Is = Is(0)  # noqa: RUF009  it is immutable
     name: str | None = None
     """None where it was not asked for."""
-
-
-class Asker:
-    """Questions to one window's application."""
-
-    def __init__(self, bus: Bus, window: Window) -> None:
-        self._bus = bus
-        self.window = window
-        self.app: App = window.handle.app
-
-    async def each(self, groups: Sequence[Sequence[Call]]) -> list[list[Any]]:
-        replies = await self._bus.ask_each(groups, PATIENCE)
-        if any(reply is SILENCE for group in replies for reply in group):
-            raise not_responding(self.window)
-        return replies
-
-    async def all(self, *calls: Call) -> list[Any]:
-        return (await self.each([calls]))[0]
-
-    async def one(self, call: Call) -> Any:
-        return (await self.all(call))[0]
 
 
 class Walk:
@@ -106,7 +82,21 @@ class Walk:
             if Is.DEFUNCT not in handle.states and handle.number not in protocol.DECORATIONS and self._is_wanted(node):
                 node.role = _role(node, node is self._root and not node.parent)
                 node.states |= _states(node, self._toolkit)
+        if self._toolkit == "gtk4":
+            await self._drop_unplaced([node for node in batch if node.role and node is not self._root])
         return [node for node in batch if node.role]
+
+    async def _drop_unplaced(self, nodes: list[Node]) -> None:
+        """GTK 4 calls every page of a stack VISIBLE, but one that has never been in front has no size."""
+        pages = [
+            node for node in nodes if node.role not in roles.CLICKABLE and node.parent and node.parent.children[1:]
+        ]
+        areas = await self._ask.all(*(page.handle.address.extents(self._ask.app) for page in pages))
+        placed = {page for page, area in zip(pages, areas, strict=True) if not area or any(area[2:])}
+        laid_out = {page.parent for page in placed}
+        for page in pages:
+            if page not in placed and page.parent in laid_out:
+                page.role = ""
 
     def _is_wanted(self, node: Node) -> bool:
         states = node.handle.states
@@ -140,27 +130,10 @@ class Walk:
         # One with no name has it in a child.
         unnamed = [node for node in named if node.role in _NAMED_LEAVES and self._is_wrapper(node)]
         broods += await self._ask.all(*map(_children, unnamed))
-        children = dict(zip(holders + unnamed, map(addresses, broods), strict=True))
-        pages = {node: found[0] for node, found in children.items() if node.handle.name in _STACK_PAGES and found}
-        for page in await self._behind(pages):
-            del children[page]
-        for node, found in children.items():
-            self._adopt(node, found)
+        for node, brood in zip(holders + unnamed, broods, strict=True):
+            self._adopt(node, addresses(brood))
         for node in collections:
             await self._rows(node)
-
-    async def _behind(self, pages: dict[Node, Address]) -> list[Node]:
-        """GTK 4 calls every page of a stack VISIBLE, but only the content of the front one can be pointed at."""
-        relative = protocol.WINDOW_COORDINATES
-        extents = await self._ask.all(*(each.call("Component.GetExtents", "u", relative) for each in pages.values()))
-        hits = await self._ask.all(
-            *(
-                content.call("Component.GetAccessibleAtPoint", "iiu", *Rect(*area or (0, 0, 0, 0)).centre, relative)
-                for content, area in zip(pages.values(), extents, strict=True)
-            )
-        )
-        front = [page for page, hit in zip(pages, hits, strict=True) if hit and addresses([hit])]
-        return [page for page in pages if page not in front and any(page.parent is each.parent for each in front)]
 
     def _adopt(self, node: Node, children: list[Address]) -> None:
         if node.role == "menuitem" and children and self._toolkit != "gtk4":
@@ -253,12 +226,17 @@ def _states(node: Node, toolkit: str) -> set[State]:
     states = {state for flag, state in _STATES if flag in flags}
     if Is.SELECTED in flags and node.role in roles.CHOICES:
         states.add("selected")
+    # To GTK 3 a menu button is any other toggle button.
+    if Is.HAS_POPUP in flags or node.handle.number == protocol.MENU_BUTTON or node.role == "togglebutton":
+        states.add("has_menu")
     if Is.PRESSED in flags and node.role == "togglebutton":
         states.add("checked")
     # GTK 3's tabs are never SENSITIVE. GTK 4's controls still are in a container that is not.
     is_telling = Is.VISIBLE in flags if toolkit == "gtk4" else node.role in roles.CONTROLS
     if Is.SENSITIVE not in flags and is_telling and not (node.role == "tab" and toolkit.startswith("gtk")):
         states.add("disabled")
-    if node.role in roles.FIELDS and (Is.EDITABLE not in flags or Is.READ_ONLY in flags):
+    if node.role in roles.FIELDS and (
+        Is.READ_ONLY in flags or (Is.EDITABLE not in flags and node.role != "spinbutton")
+    ):
         states.add("readonly")
     return states

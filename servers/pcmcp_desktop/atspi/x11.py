@@ -84,10 +84,11 @@ class X11:
 
     def popups(self, window: Window) -> list[Rect]:
         """Its application's open menus, from the back to the front."""
-        found, tooltip = [], self._display.get_atom("_NET_WM_WINDOW_TYPE_TOOLTIP")
+        found = []
         for id, area, is_popup in self._stack():
             with contextlib.suppress(DesktopError), self._talking():
                 is_own = is_popup and self._pid(id) == window.pid
+                tooltip = self._display.get_atom("_NET_WM_WINDOW_TYPE_TOOLTIP")
                 if is_own and tooltip not in (self._property(id, "_NET_WM_WINDOW_TYPE") or ()):
                     found.append(area)
         return found
@@ -99,6 +100,10 @@ class X11:
 
     async def activate(self, window: Window) -> None:
         await self._require_no_grab(window)
+        async for _ in attempts(1):  # the bus hears of a new window before the window manager does
+            with self._talking():
+                if self._find(window):
+                    break
         if await self.has_keyboard(window):
             return
         with self._talking():
@@ -196,22 +201,30 @@ class X11:
         return shown
 
     def _id(self, window: Window) -> int:
+        if found := self._find(window):
+            return found
+        if os.environ.get("WAYLAND_DISPLAY"):
+            raise unavailable()
+        raise DesktopError(
+            "window_changed", f"{window.name} is not on the screen, or has a twin there. See list_windows."
+        )
+
+    def _find(self, window: Window) -> int | None:
         if isinstance(window.handle, int):
             return window.handle
         clients = self._managed()
-        if self._found.get(window.key) not in self._clients:
-            own = [client.id for client in clients if client.pid == window.pid]
-            titled = [id for id in own or [client.id for client in clients] if self._title(id) == window.title]
-            found = titled or own  # Qt adds the application's name to a title
-            if len(found) > 1:
-                found = [id for id in found if self._title(id).startswith(window.title)]
-            if len(found) > 1:
-                found = [id for id in found if (id == self._active()) == window.active]
-            if len(found) != 1:
-                unknown = DesktopError("unsupported", f"{window.name} cannot be told apart on the screen.")
-                raise unavailable() if os.environ.get("WAYLAND_DISPLAY") else unknown
-            self._found[window.key] = found[0]
-        return self._found[window.key]
+        if window.key in self._found:
+            return self._found[window.key]
+        own = [client.id for client in clients if client.pid == window.pid]
+        titles = {id: self._title(id) for id in own or self._clients}
+        found = [id for id, title in titles.items() if title == window.title]
+        if own and window.title and not found:  # Qt adds the application's name to a title
+            found = [id for id, title in titles.items() if title.startswith(window.title)]
+        if len(found) > 1:
+            found = [id for id in found if (id == self._active()) == window.active]
+        if len(found) == 1:
+            return self._found.setdefault(window.key, found[0])
+        return own[0] if len(own) == 1 and not window.dialog else None
 
     def _managed(self) -> list[Client]:
         ids = self._property(self._root.id, "_NET_CLIENT_LIST") or ()

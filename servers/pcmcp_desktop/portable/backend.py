@@ -103,7 +103,7 @@ def _windows() -> list[Window]:
     found = {}
     for app in xa11y.App.list():
         try:
-            elements = app.windows()
+            elements: list[xa11y.Element] = app.windows()
         except xa11y.PlatformError:  # it has just quit
             continue
         for at, element in enumerate(each for each in elements if each.visible or each.minimized):

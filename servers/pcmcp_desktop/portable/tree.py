@@ -11,11 +11,25 @@ from pcmcp_desktop.model import Node, Scope, State
 _PREVIEW = 256
 _ROLES = {
     **{role: role for role in ("button", "link", "menu", "tab", "list", "table", "slider", "image", "heading")},
-    **{"check_box": "checkbox", "radio_button": "radio", "switch": "togglebutton", "combo_box": "dropdown"},
-    **{"text_field": "textfield", "text_area": "textfield", "spin_button": "spinbutton", "static_text": "label"},
-    **{"menu_bar": "menubar", "menu_item": "menuitem", "tab_group": "tabs", "toolbar": "toolbar"},
-    **{"list_item": "listitem", "tree_item": "listitem", "table_row": "row", "table_cell": "cell"},
-    **{"progress_bar": "progress", "status": "statusbar", "web_area": "document"},
+    "check_box": "checkbox",
+    "radio_button": "radio",
+    "switch": "togglebutton",
+    "combo_box": "dropdown",
+    "text_field": "textfield",
+    "text_area": "textfield",
+    "spin_button": "spinbutton",
+    "static_text": "label",
+    "menu_bar": "menubar",
+    "menu_item": "menuitem",
+    "tab_group": "tabs",
+    "toolbar": "toolbar",
+    "list_item": "listitem",
+    "tree_item": "listitem",
+    "table_row": "row",
+    "table_cell": "cell",
+    "progress_bar": "progress",
+    "status": "statusbar",
+    "web_area": "document",
 }
 _DECORATIONS = ("scroll_bar", "scroll_thumb", "separator", "tooltip")
 _LEAVES = roles.FIELDS | {"label", "image", "slider", "progress", "terminal"}
@@ -92,6 +106,7 @@ def _node(element: xa11y.Element, parent: Node | None, position: int) -> Node:
         "mixed": element.checked == "mixed",
         "selected": role in roles.CHOICES and element.selected,
         "expanded": element.expanded,
+        "has_menu": element.expanded is not None,
         "focused": element.focused,
     }
     node.states = {state for state, holds in holding.items() if holds}

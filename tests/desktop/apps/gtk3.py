@@ -81,6 +81,10 @@ def form():
     below = Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
     below.add(Gtk.Box(height_request=500))
     below.add(button("Far"))
+    grid, copies = Gtk.Grid(column_spacing=4), Gtk.SpinButton.new_with_range(1, 9, 1)
+    copies.connect("value-changed", lambda _: say("Copies", copies.get_value_as_int()))
+    for at, widget in enumerate((Gtk.Label(label="Town"), Gtk.Entry(text="Ely"), Gtk.Label(label="Copies"), copies)):
+        grid.attach(widget, at % 2, at // 2, 1, 1)
     canvas = Gtk.DrawingArea(height_request=60, can_focus=True)
     canvas.get_accessible().set_name("Sketch")
     canvas.add_events(256)  # button presses
@@ -95,6 +99,7 @@ def form():
         row(button("Greet", lambda: status.set_label("Hello")), button("Ask", ask), locked, hidden),
         row(button("_Delete…"), button("Dеlete draft"), button("Archive"), button("Vanish", lambda: window.destroy())),
         row(button("Later", lambda: GLib.timeout_add(400, status.set_label, "Finished")), *twins),
+        grid,
         row(once, cross, status),
         Gtk.ScrolledWindow(child=below),
         canvas,
@@ -128,13 +133,21 @@ def terminal():
     return [button("Greet"), pane]
 
 
+def crowd():
+    frames = [Gtk.Frame(label=name, child=Gtk.Fixed()) for name in ("First", "Last")]
+    for frame in frames:
+        for number in range(1500):
+            frame.get_child().put(Gtk.Label(label=f"{frame.get_label()} {number}"), 0, 0)
+    return frames
+
+
 def host(*command):
     return [button("Run", lambda: subprocess.Popen(command))]
 
 
 title, kind, *words = sys.argv[1:] if sys.argv[2:] else (sys.argv[1], "form")
 window, page = Gtk.Window(title=title), Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
-for widget in {each.__name__: each for each in (form, table, red, terminal, host)}[kind](*words):
+for widget in {each.__name__: each for each in (form, table, red, terminal, crowd, host)}[kind](*words):
     page.add(widget)
 window.add(page)
 window.connect("destroy", Gtk.main_quit)

@@ -42,6 +42,13 @@ subscribe, status = Gtk.CheckButton(label="Subscribe"), Gtk.Label(label="Idle")
 subscribe.connect("toggled", lambda _: say("Subscribe", subscribe.get_active()))
 colour = Gtk.DropDown.new_from_strings(["Red", "Green", "Erase colour"])
 colour.connect("notify::selected", lambda *_: say("Colour", colour.get_selected_item().get_string()))
+pages = Gtk.Stack()
+for name, other in (("First", "Second"), ("Second", "First")):
+    content = Gtk.Box()
+    content.append(button(f"Leave {name}", lambda other=other: pages.set_visible_child_name(other)))
+    content.append(Gtk.CheckButton(label="Notify") if name == "First" else button("Delete page"))
+    content.set_homogeneous(True)
+    pages.add_named(content, name)
 window, page = Gtk.Window(title=sys.argv[1]), Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
 for widget in (
     entry("Name", Gtk.Entry()),
@@ -54,6 +61,7 @@ for widget in (
     button("Locked", sensitive=False),
     button("Hidden", visible=False),
     Gtk.Entry(),
+    pages,
     status,
 ):
     page.append(widget)
