@@ -14,7 +14,7 @@ import psutil
 
 Json = dict[str, Any]
 
-_HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Host:
             bufsize=1 << 20,
         )
         self._connect()
-        self._ask("initialize", _HELLO)
+        self._ask("initialize", HELLO)
         self._send({"jsonrpc": "2.0", "method": "notifications/initialized"})
         self.tools = json.loads(self._ask("tools/list", {}))["result"]["tools"]
         self.start_seconds = time.perf_counter() - began
@@ -55,7 +55,7 @@ class Host:
         began = time.perf_counter()
         answer = self._ask("tools/call", params)
         seconds = time.perf_counter() - began
-        _check(answer, b"" if arguments else b"item 10999" if tool == "rows" else text.encode())
+        check_answer(answer, b"" if arguments else b"item 10999" if tool == "rows" else text.encode())
         return seconds, answer
 
     def calls_per_second(self, calls: int, in_flight: int) -> float:
@@ -66,7 +66,7 @@ class Host:
         for _ in range(in_flight):
             send()
         for answered in range(calls):
-            _check(self._receive(), b"hello")
+            check_answer(self._receive(), b"hello")
             if answered + in_flight < calls:
                 send()
         return calls / (time.perf_counter() - began)
@@ -126,6 +126,6 @@ class HttpHost(Host):
         return self._answer
 
 
-def _check(answer: bytes, expected: bytes) -> None:
+def check_answer(answer: bytes, expected: bytes) -> None:
     if expected not in answer or b'"result"' not in answer[:200] or b'"isError":true' in answer:
         raise RuntimeError(f"The call failed: {answer[:300]!r}")

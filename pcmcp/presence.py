@@ -43,6 +43,7 @@ class Presence:
         self.id = f"{_machine()}/{os.getpid()}-{secrets.token_hex(4)}"
         self._store = store
         self._last: Report | None = None
+        self._has_reported = False
         self._sent_at = 0.0
 
     async def report(self, report: Report) -> None:
@@ -56,6 +57,7 @@ class Presence:
             db.execute("DELETE FROM gateways WHERE seen < ?", (time.time() - _PRESUMED_GONE_SECONDS,))
 
         if report != self._last or abs(time.time() - self._sent_at) > _HEARTBEAT_SECONDS:
+            self._has_reported = True  # even if this is cancelled, since the write may still be made
             await self._store.write(save, durable=False)
             self._last, self._sent_at = report, time.time()
 
@@ -67,7 +69,7 @@ class Presence:
         )
 
     def leave(self) -> None:
-        if self._last:
+        if self._has_reported:
             self._store.defer(lambda db: db.execute("DELETE FROM gateways WHERE id = ?", (self.id,)))
 
 

@@ -69,7 +69,7 @@ class PerCallerChild(SupervisedChild):
 
     async def _stop_when_idle(self, caller: str, copy: "_Copy") -> None:
         while (left := copy.used_at + self.policy.idle - time.monotonic()) > 0 or copy.is_busy:  # noqa: ASYNC110
-            await asyncio.sleep(max(left, 0.25))
+            await asyncio.sleep(min(max(left, 0.25), 1))  # `idle` may be edited
         self._stop(caller)
 
     def _stop(self, caller: str) -> None:

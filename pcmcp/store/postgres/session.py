@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import socket
 from collections.abc import Sequence
 from typing import Any
@@ -68,7 +69,10 @@ def described(url: str) -> str:
     """Without its user or password."""
     parts = _parsed(url)
     port = f":{parts['port']}" if "port" in parts else ""
-    return f"postgresql://{parts.get('host', '')}{port}/{parts.get('dbname', '')}"
+    schema = re.search(r"search_path=(\S+)", parts.get("options", ""))
+    return f"postgresql://{parts.get('host', '')}{port}/{parts.get('dbname', '')}" + (
+        f" ({schema[1]})" if schema else ""
+    )
 
 
 def explained(error: psycopg.Error, store: str) -> PcmcpError:
