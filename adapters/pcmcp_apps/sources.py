@@ -73,7 +73,7 @@ class Sources:
                             raise AppError(f"{self.path} holds over {MAX_ENTRIES:,} files. Give the app's own folder.")
                         if not entry.is_dir(follow_symlinks=False):
                             yield Path(entry.path)
-                        elif _may_hold_source(Path(entry.path)):
+                        elif _may_hold_source(Path(entry.path), is_in_src="src" in folder.relative_to(self.path).parts):
                             folders.append(Path(entry.path))
             except OSError as error:
                 self.warn(folder, f"skipped: {error.strerror}")
@@ -95,7 +95,7 @@ class Sources:
         return data
 
 
-def _may_hold_source(folder: Path) -> bool:
+def _may_hold_source(folder: Path, *, is_in_src: bool) -> bool:
     if folder.name.startswith(".") or folder.name in _NEVER_SOURCE or os.path.lexists(folder / "pyvenv.cfg"):
         return False
-    return folder.name not in _NOT_SOURCE or "src" in folder.parts[-5:] or os.path.lexists(folder / "__init__.py")
+    return folder.name not in _NOT_SOURCE or is_in_src or os.path.lexists(folder / "__init__.py")

@@ -132,8 +132,9 @@ def _named(programs: dict[str, list[Element]], project: str) -> Iterator[Element
     main = next((name for name in programs if len(programs) == 1 or slug(name) == slug(project)), None)
     taken: set[str] = set()
     for program, elements in sorted(programs.items(), key=lambda item: item[0] != main):
-        for element in elements:
+        # The program by itself is named last, so that a subcommand called `run` keeps that name.
+        for element in sorted(elements, key=lambda element: not element.label):
             label = element.label if program == main else f"{program} {element.label}".strip()
-            name = unused(re.sub(r"[^a-z0-9_]", "", slug(label)) or "run", taken)
+            name = unused(re.sub(r"[^a-z0-9_]", "", slug(label)) or ("main" if "run" in taken else "run"), taken)
             taken.add(name)
             yield structs.replace(element, name=name, label=label or program)

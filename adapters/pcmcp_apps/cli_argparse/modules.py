@@ -29,6 +29,11 @@ class Modules:
                 return path
         return None
 
+    def within(self, package: Path) -> list[str]:
+        """The names of a package's own modules."""
+        paths = (path.parent if path.stem == "__init__" else path for path in self.sources.files(".py"))
+        return [path.stem for path in paths if path.parent == package]
+
     def _is_own(self, path: Path) -> bool:
         """The modules beside an installed one are other people's."""
         own = self.sources.folder

@@ -18,7 +18,10 @@ MENTIONS_PARSER = re.compile(
     r"^[ \t]*(?:from|import)[ \t]+(?:[\w.]+[ \t]*,[ \t]*)*(?:(?:config)?argparse|(?:rich_|async)?click|cloup|typer)\b",
     re.MULTILINE,
 )
-_RUNS_AS_SCRIPT = re.compile(r"""__name__\s*==\s*["']__main__["']|^\S.*\.parse_args\(|^(?:cli|main|app)\(\)""", re.M)
+_RUNS_AS_SCRIPT = re.compile(
+    r"""__name__\s*==\s*["']__main__["']|^\S.*\.parse_args\(|^(?:cli|main|app|typer\.run|sys\.exit)\(""", re.MULTILINE
+)
+_DEFINES_MAIN = re.compile(r"^(?:def (main|cli)\(|(app|cli) = )", re.MULTILINE)
 _ENTRY_POINT = re.compile(r"^\s*([\w.-]+)\s*=\s*([\w.]+\s*:\s*[\w.]+)", re.MULTILINE)
 
 
@@ -33,13 +36,16 @@ def programs_in(modules: Modules) -> list[Launch]:
         if (path := modules.find(target.partition(":")[0].strip(), root)) and path.is_relative_to(sources.path)
     ]
     if declared or not sources.path.is_dir():
-        return declared or [_as_script(sources.path)]
+        return declared or [_as_script(sources, sources.path)]
     files = sources.files(".py")
     mains = [path for path in files if path.name == "__main__.py"]
     scripts = [path for path in files if path not in mains and _RUNS_AS_SCRIPT.search(sources.text(path))]
     in_packages = {module_of(path)[1].partition(".")[0] for path in mains}
     scripts = [path for path in scripts if module_of(path)[1].partition(".")[0] not in in_packages]
-    return [_as_script(path) for path in (*mains, *scripts) if path.name != "setup.py"]
+    runnable = [path for path in (*mains, *scripts) if path.name != "setup.py"]
+    texts = {path: sources.text(path) for path in files}
+    with_main = [path for path, text in texts.items() if MENTIONS_PARSER.search(text) and _DEFINES_MAIN.search(text)]
+    return [_as_script(sources, path) for path in runnable or with_main]
 
 
 def environment_of(path: Path) -> Path | None:
@@ -63,8 +69,12 @@ def click_version(path: Path) -> tuple[int, ...] | None:
     return None
 
 
-def _as_script(path: Path) -> Launch:
-    folder, module = module_of(path)
+def _as_script(sources: Sources, path: Path) -> Launch:
+    """A file that only defines its `main` is started as an entry point would start it."""
+    (folder, module), text = module_of(path), sources.text(path)
+    defined = _DEFINES_MAIN.search(text)
+    if defined and not _RUNS_AS_SCRIPT.search(text) and path.suffix == ".py" and path.stem.isidentifier():
+        return Launch(module.partition(".")[0], str(folder), f"{module}:{defined[1] or defined[2]}")
     if "." not in module:
         return Launch(path.parent.name if path.stem == "__main__" else path.stem, str(folder), str(path))
     return Launch(module.removesuffix(".__main__").rpartition(".")[2], str(folder), module)

@@ -57,7 +57,10 @@ class Tracer:
         self.library: dict[str, Callable[..., Any]] = operations.FUNCTIONS | {
             "builtins.getattr": self._getattr,
             "builtins.map": lambda function, items: [self.call(function, [item], {}) for item in items[:1000]],
+            "builtins.__import__": lambda name, *_, **__: self._import_module(name),
             "importlib.import_module": self._import_module,
+            "pkgutil.iter_modules": self._iter_modules,
+            "pkgutil.walk_packages": self._iter_modules,
         }
         self.calls: list[tuple[Path, int]] = []
         """The place of each call that is under way."""
@@ -94,6 +97,7 @@ class Tracer:
             module.names |= {
                 "__name__": "__main__" if as_main else name,
                 "__package__": _package_of(module),
+                "__path__": [path if path.is_dir() else path.parent],
                 "__doc__": tree and ast.get_docstring(tree),
             }
             self._statements.run(tree.body if tree else [], Scope(module, ChainMap(module.names)))
@@ -248,6 +252,10 @@ class Tracer:
 
     def _import_module(self, name: str, package: str = "") -> Any:
         return self.imported(package + name if name.startswith(".") else name)
+
+    def _iter_modules(self, path: list[Path], prefix: str = "", **_: Any) -> list[Instance]:
+        names = (prefix + name for folder in path for name in self._modules.within(folder))
+        return [Instance(Class("info", [], fields=["finder", "name", "ispkg"]), {"name": name}) for name in names]
 
 
 def with_defaults(signature: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:

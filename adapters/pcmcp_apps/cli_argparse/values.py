@@ -192,6 +192,8 @@ def items_of(value: Any) -> list[Any]:
     """What a loop over it would see. One unknown stands for any number."""
     if isinstance(value, Class) and value.is_enum:
         return list(value.members)
+    if isinstance(value, Instance) and value.of.fields:  # a named tuple
+        return [value.attributes.get(name, UNKNOWN) for name in value.of.fields]
     if isinstance(value, set | frozenset):
         return sorted(value, key=lambda item: item if isinstance(item, str) else "")
     return list(value) if isinstance(value, list | tuple | dict | str) else [UNKNOWN]

@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.2
 _GLANCE_LENGTH = 1000
 _SCREEN_LENGTH = 20_000
 _LISTED_CONTROLS = 200
-_PRESSES_FOCUS = re.compile(r"(?:enter|return|space|center)$", re.IGNORECASE)
+_PRESSES_FOCUS = re.compile(r"\b(?:enter|return|space|center)\b|\s", re.IGNORECASE)
 
 
 class Surface(Protocol):
@@ -72,6 +72,7 @@ async def _use(surface: Surface, element: Element, act: Act) -> None:
     if element.kind == "field":
         return await surface.fill(control, str(value))
     if element.kind == "select":
+        check_is_no_worse(control.names if control.kind != "select" else (), "", act.destructive_labels)
         return await surface.choose(control, str(value))
     if element.kind != "checkbox" or control.value is not (value is not False):
         check_is_no_worse(control.names, act.args.get("label", ""), act.destructive_labels)

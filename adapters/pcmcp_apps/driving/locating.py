@@ -88,7 +88,7 @@ def _matches(element: Element, label: str, controls: Sequence[Control], *, trust
         ("button", "link", "checkbox") if is_pressed else (element.kind, "button" if element.kind != "field" else "")
     )
     fitting = [control for control in controls if control.kind in kinds]
-    marked = [control for control in controls if _has_marks(control, element.marks)]
+    marked = [control for control in fitting if _has_marks(control, element.marks)]
     named = [control for control in fitting if label and squeezed(label) in map(squeezed, control.names)]
     own_kind = [control for control in named if control.kind == element.kind]
     if label != element.label or (is_pressed and label and not (trusts_ids or HOLE.search(label))):

@@ -36,7 +36,7 @@ def parse_arguments(text: str) -> Arguments:
             found.by_place.append(value)
         elif (key := (name[1] or name[2]).replace("-", "_")) in found.by_name:
             raise ValueError(f"`{key}` is given twice")
-        else:
+        elif not (isinstance(value, Bare) and value in ("null", "None")):
             found.by_name[key] = value
         at = _after_gap(text, at)
     return found
@@ -63,7 +63,8 @@ def fitted(value: Any, schema: Json) -> Any:
 
 
 def quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + re.sub("[\0-\x1f]", lambda char: f"\\u{ord(char[0]):04x}", escaped) + '"'
 
 
 def _value(text: str, at: int, depth: int) -> tuple[Any, int]:

@@ -62,8 +62,8 @@ def route_values(route: str, path: str) -> Json | None:
 def _exact(tools: Sequence[Tool], wanted: str) -> Iterator[list[Match]]:
     """The matches of each strictness, strictest first."""
     elements = [(tool, tool.element) for tool in tools if tool.element]
-    yield [Match(tool, {}) for tool in tools if tool.short_name == wanted]
-    yield [Match(tool, {}) for tool, element in elements if element.label == wanted]
+    yield [Match(tool, {}) for tool in tools if tool.short_name == wanted or (len(tools), wanted) == (1, "")]
+    yield [Match(tool, {}) for tool, element in elements if wanted and element.label == wanted]
     yield [Match(tool, {}) for tool, element in elements if wanted and squeezed(element.label) == squeezed(wanted)]
     yield [Match(tool, {}) for tool in tools if tool.short_name == slug(wanted)]
     yield [Match(tool, {}) for tool, element in elements if wanted and wanted in element.marks.values()]
@@ -85,15 +85,15 @@ def _filled(element: Element, wanted: str) -> Json | None:
 
 
 def _narrowed(found: list[Match], screen: str) -> list[Match]:
-    """Those that differ only in where they are come to the same, since each is looked for by its label."""
-    found = [match for match in found if match.tool.element and is_on(match.tool.element, screen)] or found
-    twins = {_as_pressed(match.tool.element) for match in found if match.tool.element}
-    is_by_label = all(match.tool.element and match.tool.element.label for match in found)
-    return found[:1] if len(twins) == 1 and is_by_label and found[0].tool.app.scan.framework == "web_react" else found
-
-
-def _as_pressed(element: Element) -> tuple[object, ...]:
-    return "button" if element.kind == "link" else element.kind, squeezed(element.label), element.choices
+    """Those on the screen, and a button before a link. Namesakes that never meet are one, as the label finds any."""
+    pairs = [(match, match.tool.element) for match in found if match.tool.element]
+    pairs = [(match, element) for match, element in pairs if is_on(element, screen)] or pairs
+    pairs = [(match, element) for match, element in pairs if element.kind != "link"] or pairs
+    elements = [element for _, element in pairs]
+    are_namesakes = len({(each.kind, squeezed(each.label), each.choices) for each in elements}) == 1
+    screens = [screen for each in elements for screen in each.screens]
+    never_meet = all(each.label and each.screens for each in elements) and len(screens) == len(set(screens))
+    return [match for match, _ in (pairs[:1] if are_namesakes and never_meet else pairs)] or found
 
 
 def _is_part(wanted: str, element: Element) -> bool:

@@ -1,0 +1,6 @@
+android {
+    namespace = "org.example.notes"
+    defaultConfig {
+        applicationId = "org.example.notes"
+    }
+}

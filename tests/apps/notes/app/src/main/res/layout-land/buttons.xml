@@ -1,0 +1,3 @@
+<merge xmlns:android="http://schemas.android.com/apk/res/android">
+    <Button android:id="@+id/save" android:text="@string/confirm" />
+</merge>

@@ -1,0 +1,1 @@
+<resources><string name="title">Titel</string></resources>
