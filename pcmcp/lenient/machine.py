@@ -128,7 +128,7 @@ class Machine:
             return State.END
         if (yield from tape.take(markers("to=functions."))):
             tape.rewind(start)
-            return (yield from self._on_header("t"))
+            return (yield from self._on_header("to="))
         return (yield from self._on_unmarked(whole=not (self._out.spoke or self._out.reasoning)))
 
     def _text(self) -> Reading[State]:

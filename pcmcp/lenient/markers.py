@@ -45,13 +45,15 @@ class Markers:
 
     def find(self, text: str, start: int, *, final: bool) -> tuple[int, str]:
         """Where the first marker is, and which. If none is certain yet: where one could be beginning, and ''."""
-        while (found := self._scan.search(text, start)) and (kind := found.lastgroup):
-            if kind == "word" and found.end() - len(self._word) >= start:
-                return found.end() - len(self._word), self._word
-            if kind == "word" and (other := self.pattern.match(text, found.start())):
-                found = other
+        resume = start
+        while (found := self._scan.search(text, resume)) and found.lastgroup:
+            resume = found.end()
+            if found.lastgroup == "passing":
+                start = resume
+            elif resume - len(self._word) >= start:
+                return resume - len(self._word), self._word
+            elif found := self.pattern.match(text, found.start()):  # the word was read already, but not this
                 break
-            start = found.end()
         at = found.start() if found else len(text)
         if not final:
             start = max(start, len(text) - self.longest)

@@ -3,9 +3,9 @@
 
 import pytest
 
-from pcmcp.lenient import render_call
+from pcmcp.lenient import parse, render_call
 from pcmcp.lenient.dialects import BY_NAME, REASONING, RESULTS
-from tests.lenient.replies import collapsed, read, strict
+from tests.lenient.replies import TOOLS, collapsed, read, strict
 
 READ = ("read_file", {"path": "a"})
 LIST = ("list_services", {})
@@ -375,7 +375,9 @@ def test_markers_are_not_text(text, content, reasoning):
 
 
 def test_a_word_that_is_no_opener_does_not_hide_the_marker_after_it():
-    reply = read(f"See functools[TOOL_CALLS][{JSON}]")
+    text = f"See functools[TOOL_CALLS][{JSON}]"
+    reply = read(text)
+    assert all(parse([text[:at], text[at:]], TOOLS) == reply for at in range(len(text)))
     assert (calls(reply), reply.content) == (strict([READ]), "See functools")
 
 
