@@ -21,8 +21,9 @@ import httptools
 import uvloop
 
 from benchmarks.gateway import PEER_HTTP, report_targets, subjects
-from benchmarks.homes import free_port, pcmcp
+from benchmarks.homes import free_port, in_vault, pcmcp
 from benchmarks.hosts import HELLO, HttpHost, Json, Subject, check_answer
+from pcmcp.gate import toggles
 from tests.support.postgres import Postgres
 
 CLIENTS = 200
@@ -96,14 +97,20 @@ async def measure(served: list[Subject]) -> dict[tuple[str, str], tuple[float, f
     return {key: (statistics.median(rates[key]), statistics.quantiles(latencies[key], n=100)[-1]) for key in rates}
 
 
+def uncapped(name: str, home: Path) -> Subject:
+    """The run makes more writes than one caller may in a day. They are still counted."""
+    in_vault(home, lambda vault, db: toggles.loosen(db, vault.chain, toggles.RAISE_DAILY_CAP, 10**9, None))
+    return pcmcp(name, home, port=free_port())
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Postgres() as postgres, contextlib.ExitStack() as running:
         scratch, store = Path(folder), {"PCMCP_STORE": postgres.new_database()}
         with mock.patch.dict(os.environ, store):
-            replica = pcmcp(ON_POSTGRES, scratch / "replica", port=free_port())
+            replica = uncapped(ON_POSTGRES, scratch / "replica")
         served = [
             dataclasses.replace(replica, env={**replica.env, **store}),
-            pcmcp(ON_SQLITE, scratch / "embedded", port=free_port()),
+            uncapped(ON_SQLITE, scratch / "embedded"),
             next(subject for subject in subjects(scratch) if subject.name == PEER_HTTP),
         ]
         for subject in served:

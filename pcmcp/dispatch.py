@@ -122,7 +122,7 @@ class Dispatcher:
             raise
         await self._gate.observe(call, encode(result))
         if eras.needs_input(result):
-            self._gate.await_next_round(call, member(result, "requestState"))
+            await self._gate.await_next_round(call, member(result, "requestState"))
         return result
 
     async def _resolve_tool(self, call: Call, requester: Requester) -> Send:

@@ -32,6 +32,8 @@ class Report(Struct, frozen=True):
     """The last one that it has answered."""
     activity: dict[str, str] = {}
     """What its built-ins are doing, by origin."""
+    handles: str = ""
+    """What its handles begin with, if other replicas can pass it requests."""
 
     @property
     def is_this_process(self) -> bool:

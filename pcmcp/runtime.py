@@ -86,6 +86,7 @@ class Runtime:
         )
         self.service = GatewayService(self.roster, self.directory, self.dispatcher, self._presentation, self.catch_up)
         self.config_path = file.path
+        self.relayed_handles = ""
         self._file = file
         self._options = options
         self._embedded = [InlineChild.described_by(descriptor, self.roster) for descriptor in options.children]
@@ -221,7 +222,10 @@ class Runtime:
         scrub = self.roster.scrub_text
         held = tuple(structs.replace(edit, changes=tuple(map(scrub, edit.changes))) for edit in self._held)
         file, roll_call = self._file, self._revisions.get(ROLL_CALL, 0)
-        report = Report(os.getpid(), str(file.path), file.problem, held, running, roll_call, self.builtins.activity())
+        activity = self.builtins.activity()
+        report = Report(
+            os.getpid(), str(file.path), file.problem, held, running, roll_call, activity, self.relayed_handles
+        )
         await self._presence.report(report)
 
     def _wanted(self) -> Config:

@@ -48,7 +48,6 @@ class Gate:
         self.unattended = unattended
         self._own_files = OwnFiles([vault.home.path])
         self.configured_grants: dict[str, GrantTerms] = {}
-        self._rounds: dict[str, float] = {}
 
     async def configure(self, config: Config, own_files: Iterable[Path]) -> None:
         self._own_files = OwnFiles([self._vault.home.path, *own_files, *config.files])
@@ -115,12 +114,16 @@ class Gate:
                 lambda db: taint(db, self._vault.chain, call.caller.name, target.id, intent.id, sign)
             )
 
-    def await_next_round(self, call: Call, state: Any) -> None:
+    async def await_next_round(self, call: Call, state: Any) -> None:
         """The child wants input. The call comes again with it, and that is not a second call to approve or pay for."""
+        row = self._digest(call, state), time.time() + limits.INPUT_SECONDS
+
+        def remember(db: Db) -> None:
+            db.execute("DELETE FROM rounds WHERE digest = ? OR until < ?", (row[0], time.time()))
+            db.execute("INSERT INTO rounds VALUES (?, ?)", row)
+
         if call.spent_authority:
-            if len(self._rounds) >= limits.CALLS_IN_FLIGHT:
-                del self._rounds[next(iter(self._rounds))]
-            self._rounds[self._digest(call, state)] = time.monotonic() + limits.INPUT_SECONDS
+            await self._vault.store.write(remember, durable=False)
 
     def _evidence(self, call: Call) -> invariants.Evidence:
         arguments = Arguments(call.arguments)
@@ -142,7 +145,7 @@ class Gate:
 
         spent: Json = {}
         if (lacking := needs.needs_of(target)) or reasons or call.approval_id:
-            found = None if self._continues_a_round(call) else self._authority(db, call, lacking, reasons)
+            found = None if self._continues_a_round(db, call) else self._authority(db, call, lacking, reasons)
             if isinstance(found, Hold):
                 return found
             spent = self._spend(db, found) if found else {"continued": True}
@@ -212,10 +215,11 @@ class Gate:
         grants = self._vault.grants.consume(db, authority.grants)
         return {"grants": grants} | ({"auto_granted": authority.automatic} if authority.automatic else {})
 
-    def _continues_a_round(self, call: Call) -> bool:
+    def _continues_a_round(self, db: Db, call: Call) -> bool:
         if not call.brings_input:
             return False
-        return self._rounds.pop(self._digest(call, call.params.get("requestState")), 0) > time.monotonic()
+        key = self._digest(call, call.params.get("requestState")), time.time()
+        return bool(db.execute("DELETE FROM rounds WHERE digest = ? AND until > ? RETURNING 1", key).get)
 
     def _digest(self, call: Call, *more: Any) -> str:
         target = call.resolved

@@ -2,11 +2,11 @@
 
 import contextlib
 import json
-import secrets
 from typing import Any
 
 from pcmcp.errors import Refusal
 from pcmcp.results.expiring import ExpiringMap
+from pcmcp.wire.handles import new_handle
 from pcmcp.wire.jsonrpc import Json, Result, encode, member
 from pcmcp.wire.requester import Caller
 
@@ -36,7 +36,7 @@ class Pages:
         data = "\n".join(texts).encode(errors="replace")
         if len(data) <= size or len(data) > self._kept.most_size:
             return result
-        handle, pages = secrets.token_hex(6), _split(data, size)
+        handle, pages = new_handle(4), _split(data, size)
         self._kept.put((caller, handle), pages, len(data), KEPT_MINUTES * 60)
         # Some hosts show the model `structuredContent` in place of the text, so it cannot stay.
         rest = {name: value for name, value in result.items() if name != "structuredContent"}

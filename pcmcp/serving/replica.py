@@ -5,7 +5,7 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,9 @@ from pcmcp.errors import PcmcpError
 from pcmcp.runtime import Runtime
 from pcmcp.serving import metrics
 from pcmcp.serving.callers import Callers
+from pcmcp.serving.relay import Relay
 from pcmcp.vault.tokens import list_tokens
+from pcmcp.wire import handles
 from pcmcp.wire.access import Access, is_loopback
 from pcmcp.wire.asgi import Receive, Request, Send
 from pcmcp.wire.http import HttpApp
@@ -87,7 +89,8 @@ class Replica:
                     log.warning(
                         "No client can connect until you run: %s", vault.home.command("token", "create", "NAME")
                     )
-            await serve_http(self, listener)
+            with self._relaying():
+                await serve_http(self, listener)
 
     async def drain(self) -> None:
         """Turn new requests away, and wait a while for the calls that have begun."""
@@ -100,6 +103,16 @@ class Replica:
 
     async def close(self) -> None:
         await self._app.close()
+
+    @contextlib.contextmanager
+    def _relaying(self) -> Iterator[None]:
+        self._runtime.relayed_handles = handles.OWNER
+        relay = Relay(self._runtime.vault, self._app.answer)
+        self._app.passed_on, receiving = relay.passed_on, asyncio.create_task(relay.receive())
+        try:
+            yield
+        finally:
+            receiving.cancel()
 
     async def _health(self, request: Request) -> None:
         await request.respond(200, {"status": "ok"})

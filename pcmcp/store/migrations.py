@@ -61,6 +61,12 @@ MIGRATIONS = (
     ALTER TABLE tokens ADD COLUMN terms TEXT;
     CREATE TABLE caller_rates (caller TEXT PRIMARY KEY, paid_until REAL NOT NULL) WITHOUT ROWID;
     """,
+    """
+    CREATE TABLE rounds (digest TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+    CREATE TABLE relays (
+        id TEXT PRIMARY KEY, owner TEXT NOT NULL, created REAL NOT NULL, request BLOB NOT NULL, response BLOB
+    );
+    """,
 )
 
 

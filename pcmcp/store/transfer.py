@@ -13,7 +13,7 @@ from pcmcp.store.migrations import MIGRATIONS
 from pcmcp.store.sqlite import Connection, connect, explained
 
 _ROWS_AT_ONCE = 200
-_OF_RUNNING_GATEWAYS = ("revisions", "gateways", "trusted_edits")
+_OF_RUNNING_GATEWAYS = ("revisions", "gateways", "trusted_edits", "rounds", "relays")
 _TABLES = [name for name in re.findall(r"CREATE TABLE (\w+)", "".join(MIGRATIONS)) if name not in _OF_RUNNING_GATEWAYS]
 
 

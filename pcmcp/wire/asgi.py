@@ -76,6 +76,13 @@ class Mailbox:
             self._room.clear()
             await self._room.wait()
 
+    async def outcome(self) -> None:
+        """Wait for the response, dropping what comes before it."""
+        while not self.finished:
+            if self.has_mail:
+                self.take()
+            await self.wait()
+
     async def wait(self) -> bool:
         """Whether there is news, or just a silence long enough for a keep-alive."""
         if not (self._waiting or self.finished):

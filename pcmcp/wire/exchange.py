@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from pcmcp import limits
 from pcmcp.errors import RpcError
 from pcmcp.wire import eras, jsonrpc
+from pcmcp.wire.handles import new_handle
 from pcmcp.wire.jsonrpc import Json, RequestId, Result
 from pcmcp.wire.requester import Caller, Requester
 
@@ -135,7 +136,7 @@ class Exchange(Requester):
         if not (self._line and unanswered):
             return
         # The state is a random handle, valid once, so a client has nothing in it to forge or replay.
-        state = secrets.token_urlsafe(24)
+        state = new_handle(24)
         self._parked[state] = self
         self._expiry = asyncio.get_running_loop().call_later(limits.INPUT_SECONDS, self._expire, state)
         self._respond({"resultType": "input_required", "inputRequests": unanswered, "requestState": state})

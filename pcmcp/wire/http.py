@@ -44,6 +44,8 @@ class HttpApp:
     def __init__(self, service: Service, access: Access, *, sse: bool) -> None:
         self._front = Front(service)
         self.is_draining = False
+        self.passed_on: Callable[[Caller, Message], Awaitable[Json | None]] = _not_passed_on
+        """The response, if a request is for another replica to answer."""
         self._access = access
         self._sessions: dict[str, _Held] = {}  # least recently used first
         self.routes: dict[tuple[str, str], Callable[[Request, Caller], Awaitable[None]]] = (
@@ -69,6 +71,16 @@ class HttpApp:
         for session_id in list(self._sessions):
             self._end(session_id)
         await self._front.work.close()
+
+    async def answer(self, caller: Caller, method: str, params: Json) -> Json:
+        """A modern request that came to another replica. What is said before the response is dropped."""
+        session, mailbox = Session(self._front, caller, None), Mailbox()
+        try:
+            session.receive(Message("2.0", id=0, method=method, params=params), mailbox)
+            await mailbox.outcome()
+        finally:
+            session.close()
+        return mailbox.response or jsonrpc.response(0, RpcError(jsonrpc.INTERNAL_ERROR, "The call was cancelled."))
 
     async def _post(self, request: Request, caller: Caller) -> None:
         message = await self._read_message(request)
@@ -105,6 +117,8 @@ class HttpApp:
             raise Rejected(400, error, message.id) from None
         if message.method == "initialize":
             raise Rejected(404, RpcError(jsonrpc.METHOD_NOT_FOUND, "This revision has no `initialize`."), message.id)
+        if response := await self.passed_on(caller, message):
+            return await request.respond(200, response)
         session = Session(self._front, caller, None)
         try:
             await _relay(request, session, message, _MODERN_STATUS)
@@ -181,6 +195,10 @@ class HttpApp:
             held.mailbox.close()
 
 
+async def _not_passed_on(caller: Caller, message: Message) -> None:
+    return None
+
+
 def _is_new_work(message: Message) -> bool:
     """Rather than an answer, a notification, or the next round of a call that has begun."""
     return message.method is not None and message.id is not UNSET and "requestState" not in (message.params or {})
@@ -196,11 +214,7 @@ async def _relay(request: Request, session: Session, message: Message, statuses:
     async def answer() -> None:
         accepted = request.headers.get("accept", "*/*")
         streams = "text/event-stream" in accepted or "*/*" in accepted
-        await mailbox.wait()
-        while not (streams or mailbox.finished):
-            if mailbox.has_mail:
-                mailbox.take()
-            await mailbox.wait()
+        await (mailbox.wait() if streams else mailbox.outcome())
         if mailbox.response is not None and not (streams and mailbox.has_mail):
             await request.respond(statuses.get(mailbox.response.get("error", {}).get("code"), 200), mailbox.response)
         else:
