@@ -34,6 +34,7 @@ async def demo() -> None:
         Path(home, "config.yaml").write_text(json.dumps({"mcpServers": servers, "builtins": False}))
         key = base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()  # so that no keychain is touched
         env = {**os.environ, "PCMCP_HOME": home, "PCMCP_KEY": key, "PCMCP_NOTIFY": "0", "PCMCP_STOP": "0"}
+        env.pop("PCMCP_STORE", None)
         gateway = StdioServerParameters(
             command=sys.executable, args=[*_PCMCP[1:], "serve", "--caller", "demo"], env=env
         )
