@@ -67,7 +67,9 @@ class Proposals:
         for proposal in await self.waiting(None):
             if proposal.id == proposal_id:
                 return proposal
-        raise PcmcpError(f"Nothing is waiting under {clipped(proposal_id, 60)!r}. See: pcmcp macros list")
+        raise PcmcpError(
+            f"No proposal {clipped(proposal_id, 60)!r} is waiting. For ids and names, see: pcmcp macros list"
+        )
 
     async def offer(self, caller: str, macro: Macro) -> Proposal:
         """An agent's own. Its id comes from its steps, so it cannot change while the operator reads it."""

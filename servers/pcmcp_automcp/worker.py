@@ -1,7 +1,5 @@
 """The process that infers macros, so that the gateway's calls never wait for it."""
 
-from collections import defaultdict
-
 from pcmcp import tasks
 from pcmcp.errors import PcmcpError
 from pcmcp.wire.jobs import serve_jobs
@@ -10,13 +8,18 @@ from pcmcp_automcp.proposals import Finding
 from pcmcp_automcp.records import Batch, decoded
 from pcmcp_automcp.scout import Delivery, Inquiry, Inventory
 
+_CALLERS = 3
+
 
 class Miners:
     def __init__(self) -> None:
-        self._miners: dict[str, Miner] = defaultdict(Miner)
+        self._miners: dict[str, Miner] = {}
 
     async def keep(self, order: Inventory) -> list[str]:
-        return self._miners[order.caller].keep(order.keys)
+        """Each search begins here. Only the callers searched most lately stay in memory."""
+        miner = self._miners.pop(order.caller, None) or Miner()
+        self._miners = dict([*self._miners.items(), (order.caller, miner)][-_CALLERS:])
+        return miner.keep(order.keys)
 
     async def add(self, order: Delivery) -> None:
         self._miners[order.caller].add(order.key, decoded(order.batch, Batch))

@@ -138,7 +138,7 @@ def test_a_step_that_never_answered_is_not_repeated(site, ending):
     assert ([each["tool"] for each in site.received()], log.read_text()) == (["a", "b"], "called\n")
 
 
-def test_a_macro_file_is_imported_edited_exported_and_removed(site, monkeypatch):
+def test_a_macro_file_is_imported_edited_exported_and_goes_stale(site, monkeypatch):
     site.configure({"app": site.echo(tool("greet", "read"))}, builtins={"automcp": {}})
     file = site.folder / "hello.yaml"
     written = (
@@ -155,5 +155,9 @@ def test_a_macro_file_is_imported_edited_exported_and_removed(site, monkeypatch)
     assert "to: Hello {{who}}" in site.run("macros", "export", "hello").stdout
     site.run("call", "automcp:hello", '{"who": "Ada"}')
     assert site.received() == [{"tool": "greet", "arguments": {"to": "Hello Ada"}}]
+
+    site.echo(tool("greet", "read", inputSchema={"type": "object", "properties": {"loud": {"type": "boolean"}}}))
+    assert "hello is stale" in site.run("call", "automcp:hello", '{"who": "Ada"}', ok=False).stdout
+    assert (site.json("macros", "show", "hello")["status"], len(site.received())) == ("stale", 1)
     site.run("macros", "remove", "hello")
     assert site.json("macros", "list") == []

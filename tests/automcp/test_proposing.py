@@ -73,7 +73,7 @@ async def test_the_queue_outlives_gateways_and_traces_and_a_rejection_is_for_goo
     async with tracker.gateway() as gateway:
         await file_bugs(gateway)
         assert await proposals(gateway) == []
-    with pytest.raises(PcmcpError, match="Nothing is waiting"):
+    with pytest.raises(PcmcpError, match=r"No proposal .* is waiting"):
         await tracker.operate("approve", proposal["id"])
 
 
