@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
+
+from msgspec import structs
 
 from pcmcp import limits
 from pcmcp.catalog.catalog import Catalog, Offer
-from pcmcp.catalog.entries import Entry, Shelf, shelve
+from pcmcp.catalog.entries import Entry, Shelf, by_name, shelve
 from pcmcp.catalog.names import FIND, Collision, origin_named
 from pcmcp.catalog.pins import Pins
 from pcmcp.catalog.resources import Route
@@ -18,11 +21,21 @@ from pcmcp.text import clipped
 from pcmcp.vault.audit.chain import GATEWAY
 from pcmcp.vault.vault import Vault
 from pcmcp.wire.eras import Era
+from pcmcp.wire.jsonrpc import Json
 from pcmcp.wire.requester import Caller, Requester, beyond_token
 
 # How long a bare name that has an owner waits for a child that outranks it and has never been listed.
 _RIVAL_SECONDS = 2.0
 _REMEMBERED_CALLERS = 10_000
+
+
+class _Stock(NamedTuple):
+    """One child's tools."""
+
+    made_from: tuple[object, ...]
+    common: Shelf
+    reserved: dict[str, Json]
+    """Those whose rule names `callers`, by their listed names."""
 
 
 class Directory:
@@ -32,7 +45,8 @@ class Directory:
         self._version = -1
         self._catalogs: dict[Caller, Catalog] = {}
         self._views: dict[object, Catalog] = {}
-        self._shelves: dict[str, tuple[tuple[object, ...], Shelf]] = {}
+        self._stocks: dict[str, _Stock] = {}
+        self._reservations: dict[str, list[tuple[str, str]]] = {}
         self._collisions: set[Collision] = set()
         self._passed_over: set[Child] = set()
 
@@ -43,12 +57,15 @@ class Directory:
         """As it is known now, with no waiting."""
         if self._version != self._roster.version or len(self._catalogs) > _REMEMBERED_CALLERS:
             self._version, self._catalogs, self._views = self._roster.version, {}, {}
-            self._shelves = {origin: kept for origin, kept in self._shelves.items() if origin in self._roster.children}
+            self._stocks = {origin: kept for origin, kept in self._stocks.items() if origin in self._roster.children}
+            self._reservations = _reservations(self._roster.children.values())
         if (catalog := self._catalogs.get(caller)) is None:
             children, barred = self.children(caller), caller.barred_effects
-            view = tuple(child.origin for child in children), barred
+            own = tuple(self._reservations.get(caller.name, ()))
+            view = tuple(child.origin for child in children), barred, own
             if view not in self._views:  # a team has many callers, and few views
-                self._views[view] = Catalog({child.origin: _without(barred, self.offer(child)) for child in children})
+                offers = {child.origin: _without(barred, self._offer_with(own, child)) for child in children}
+                self._views[view] = Catalog(offers)
             catalog = self._catalogs[caller] = self._views[view]
         return catalog
 
@@ -64,17 +81,10 @@ class Directory:
         return self.catalog(requester.caller)
 
     def offer(self, child: Child) -> Offer:
-        listing, pins = child.listing or Listing(), self._roster.pins.get(child.origin) or Pins()
-        # The policy as text, since `==` would miss a change in the order of its globs.
-        made_from = listing.tools, repr(child.policy), child.manifest, pins
-        kept = self._shelves.get(child.origin)
-        if kept is None or kept[0] != made_from:
-            kept = (
-                made_from,
-                shelve(child.origin, listing.tools, child.policy, child.manifest, pins, kept[1] if kept else Shelf()),
-            )
-            self._shelves[child.origin] = kept
-        return Offer(kept[1], listing.prompts, listing.resources, listing.templates, pins.instructions)
+        """Without the tools that are reserved for some callers."""
+        listing, pins = child.listing or Listing(), self._pins(child)
+        shelf = self._stock(child).common
+        return Offer(shelf, listing.prompts, listing.resources, listing.templates, pins.instructions)
 
     async def resolve(self, name: str, requester: Requester) -> tuple[Child, Entry]:
         """The tool that a name means, with its child running and freshly listed. Raises a Refusal if there is none."""
@@ -88,6 +98,36 @@ class Directory:
                 await child.settle()
         await self._await_owner(name, caller, era)
         return await self._started(name, caller, era)
+
+    def _offer_with(self, reservations: Iterable[tuple[str, str]], child: Child) -> Offer:
+        offer = self.offer(child)
+        reserved = self._stocks[child.origin].reserved
+        own = {key.partition("@")[0]: key for origin, key in reservations if origin == child.origin and key in reserved}
+        if not own:
+            return offer
+        tools = [reserved[key] | {"name": name} for name, key in own.items()]
+        manifest = structs.replace(child.manifest, tools={name: child.manifest.tools[key] for name, key in own.items()})
+        shelf = shelve(child.origin, tools, child.policy, manifest, self._pins(child), offer.shelf)
+        common = {name: entry for name, entry in offer.shelf.entries.items() if name not in own}
+        return replace(offer, shelf=Shelf(common | shelf.entries))
+
+    def _stock(self, child: Child) -> _Stock:
+        tools, pins = child.listing.tools if child.listing else [], self._pins(child)
+        # The policy as text, since `==` would miss a change in the order of its globs.
+        made_from = tools, repr(child.policy), child.manifest, pins
+        kept = self._stocks.get(child.origin)
+        if kept is None or kept.made_from != made_from:
+            reserved = {}
+            if keys := {key for key, rule in child.manifest.tools.items() if rule.callers is not None}:
+                named = by_name(tools)
+                reserved = {key: named.pop(key) for key in keys & named.keys()}
+                tools = list(named.values())
+            common = shelve(child.origin, tools, child.policy, child.manifest, pins, kept.common if kept else Shelf())
+            kept = self._stocks[child.origin] = _Stock(made_from, common, reserved)
+        return kept
+
+    def _pins(self, child: Child) -> Pins:
+        return self._roster.pins.get(child.origin) or Pins()
 
     async def _started(self, name: str, caller: Caller, era: Era) -> tuple[Child, Entry]:
         started: set[Child] = set()
@@ -169,6 +209,16 @@ class Directory:
             advice += f" These servers are not running: {', '.join(down)}. The person can run: {command}"
         shown = clipped(self._vault.unsealed.scrubber.text(name), 100)
         return Refusal("tool_not_found", f"There is no tool named {shown!r}. {advice}", candidates=candidates)
+
+
+def _reservations(children: Iterable[Child]) -> dict[str, list[tuple[str, str]]]:
+    """For each caller's name, the origin and listed name of every tool that is reserved for it."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for child in children:
+        for key, rule in child.manifest.tools.items():
+            for caller in rule.callers or ():
+                found.setdefault(caller, []).append((child.origin, key))
+    return found
 
 
 def _without(effects: tuple[str, ...], offer: Offer) -> Offer:

@@ -61,6 +61,8 @@ class ToolRule(Struct, frozen=True, forbid_unknown_fields=True):
     """Whether it acts only by calling other tools, each through the gate. It then needs and spends nothing itself."""
     outbound: bool | None = None
     untrusted: bool | None = None
+    callers: tuple[str, ...] | None = None
+    """The only ones who have the tool. One that is listed as `NAME@TAG` is their `NAME`, in place of the common one."""
 
 
 class Manifest(Struct, frozen=True, forbid_unknown_fields=True):

@@ -48,6 +48,8 @@ class Discoverer:
                 raise WebError(f"This page needs a browser. {error}") from None
             warning = f"Scripts build part of this page, and that part is left out. {error}"
             return structs.replace(found, in_browser=False, warnings=(*found.warnings, warning))
+        finally:
+            await self._browsers.forget(access.session)
         return structs.replace(found, visit=live_visit(page))
 
 

@@ -38,10 +38,12 @@ class Site(Struct, frozen=True, omit_defaults=True):
     vouched: bool
     """Whether a person saw it before it was added."""
     session: str
-    """Random, so that a site which is removed and added again finds nothing of the old one in the browser."""
+    """Random, so that a site which is removed and added again finds nothing of its callers' old visits."""
     api: Api | None = None
     in_browser: bool = False
     warnings: tuple[str, ...] = ()
+    has_entrance: bool = False
+    """Whether its source sets cookies and leads on to `url`, so that each caller must first go that way too."""
 
 
 class Seen(Struct, frozen=True, omit_defaults=True):
@@ -66,6 +68,7 @@ class Access(Struct, frozen=True):
     """What one job may use."""
 
     session: str
+    """Names its context in the browser."""
     reach: Reach
     credentials: Credentials
     cookies: list[Cookie] = []
@@ -82,6 +85,10 @@ class Navigation(Struct, frozen=True):
     access: Access
     url: str
     in_browser: bool
+
+
+class Departure(Struct, frozen=True):
+    sessions: list[str]
 
 
 class Submission(Struct, frozen=True):

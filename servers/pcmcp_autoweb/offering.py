@@ -32,22 +32,25 @@ class Tool(NamedTuple):
 
 
 def tools_of(site: Site, forms: Sequence[Seen], sites: Collection[str]) -> Iterator[Tool]:
-    def tool(name: str, description: str, schema: Json, rule: ToolRule, does: Seen | Operation | None) -> Tool:
-        definition = {"name": tool_name(site.name, name, sites), "description": description, "inputSchema": schema}
-        hints = {
-            "readOnlyHint": rule.effect == "read" and not rule.when,
-            "destructiveHint": rule.effect == "destructive",
-        }
-        return Tool(site, definition | {"annotations": hints}, structs.replace(rule, own_name=name), does)
-
     opening = f"Open a page of {site.title} ({site.url}) and read it. The forms on that page become tools."
-    yield tool("navigate", opening, _NAVIGATE_SCHEMA, ToolRule(effect="read"), None)
+    yield _tool(site, sites, "navigate", opening, _NAVIGATE_SCHEMA, ToolRule(effect="read"), None)
     for name, operation in _operations(site).items():
-        yield tool(name, operation.description, operation.schema, operation_rule(operation), operation)
+        yield _tool(site, sites, name, operation.description, operation.schema, operation_rule(operation), operation)
+    yield from form_tools(site, forms, sites)
+
+
+def form_tools(site: Site, forms: Sequence[Seen], sites: Collection[str]) -> Iterator[Tool]:
     for seen in sorted(forms, key=lambda seen: seen.name):
         # The page is part of the definition, so an approval is for this form on this page.
         description = f"{seen.shape.description} On {clipped(seen.page, 500)}{_elsewhere(seen)}"
-        yield tool(seen.name, description, seen.shape.schema, form_rule(seen), seen)
+        yield _tool(site, sites, seen.name, description, seen.shape.schema, form_rule(seen), seen)
+
+
+def learnt_alone(site: Site, common: Sequence[Seen], own: Sequence[Seen], found: Sequence[Seen]) -> list[Seen]:
+    """The forms to remember for one caller. Each stands in for any common form of its name."""
+    names = {seen.name for seen in own}
+    known = [*(seen for seen in common if seen.name not in names), *own]
+    return [seen for seen in learnt(site, known, found) if seen not in common]
 
 
 def learnt(site: Site, known: Sequence[Seen], found: Sequence[Seen]) -> list[Seen]:
@@ -65,6 +68,20 @@ def learnt(site: Site, known: Sequence[Seen], found: Sequence[Seen]) -> list[See
         by_key[seen.shape.key] = structs.replace(seen, name=name)
         taken.add(name)
     return list(by_key.values())[-REMEMBERED_FORMS:]
+
+
+def _tool(
+    site: Site,
+    sites: Collection[str],
+    name: str,
+    description: str,
+    schema: Json,
+    rule: ToolRule,
+    does: Seen | Operation | None,
+) -> Tool:
+    definition = {"name": tool_name(site.name, name, sites), "description": description, "inputSchema": schema}
+    hints = {"readOnlyHint": rule.effect == "read" and not rule.when, "destructiveHint": rule.effect == "destructive"}
+    return Tool(site, definition | {"annotations": hints}, structs.replace(rule, own_name=name), does)
 
 
 def _replaces(new: Seen, old: Seen) -> bool:

@@ -1,11 +1,20 @@
 """Decides where a newly discovered site lives, and so where its credentials may go. No I/O."""
 
+import re
+from collections.abc import Sequence
+from urllib.parse import unquote
+
 from msgspec import structs
+from pcmcp_net.cookies import Cookie
 from pcmcp_net.messages import WebError
 from pcmcp_net.origins import Url, origin_of
 
-from pcmcp_autoweb.model import Discovered, Settings, Site
+from pcmcp_autoweb.model import Discovered, Settings, Site, Visit
 from pcmcp_autoweb.openapi.model import Api, Operation
+
+_PARAMETER = re.compile(r"(?:;|(?<=[?&]))([^=;&?#/]+)=([^;&?#/]*)&?")
+_SESSION_NAMES = ("jsessionid", "phpsessid")
+_LEAST_SESSION_LENGTH = 16
 
 
 def named_origins(settings: Settings) -> list[str]:
@@ -30,7 +39,25 @@ def placed(
         schemes = ", ".join(api.schemes) if api and api.schemes else "(none)"
         raise WebError(f"The API has no security scheme named {min(unknown)}. Its schemes are: {schemes}.")
     title = found.visit.title or (api.title if api else "") or name
-    return Site(name, settings, origin, url, title[:100], vouched, session, api, found.in_browser, tuple(warnings))
+    has_entrance = bool(found.visit.cookies) and not found.is_document and url != settings.source
+    return Site(
+        name, settings, origin, url, title[:100], vouched, session, api, found.in_browser, tuple(warnings), has_entrance
+    )
+
+
+def sessionless(visit: Visit, cookies: Sequence[Cookie]) -> Visit:
+    """Some sites repeat a new session's id in their addresses, where it would put every caller in that one session."""
+    ids = {unquote(cookie.value) for cookie in cookies if len(cookie.value) >= _LEAST_SESSION_LENGTH}
+
+    def kept(parameter: re.Match[str]) -> str:
+        return "" if parameter[1].lower() in _SESSION_NAMES or unquote(parameter[2]) in ids else parameter[0]
+
+    def cleaned(url: str) -> str:
+        shorter = _PARAMETER.sub(kept, url)
+        return url if shorter == url else shorter.rstrip("?&")
+
+    seen = tuple(structs.replace(each, page=cleaned(each.page)) for each in visit.seen)
+    return structs.replace(visit, url=cleaned(visit.url), seen=seen)
 
 
 def base_url_of(site: Site, operation: Operation) -> str:

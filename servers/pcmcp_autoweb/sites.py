@@ -11,11 +11,13 @@ from pcmcp.builtin import Context
 from pcmcp.children.worker import Answer
 from pcmcp.errors import Refusal, RpcError
 from pcmcp.gate.toggles import ALLOW_OUTBOUND, ALLOW_PRIVATE
+from pcmcp.tasks import Tasks
 from pcmcp.wire.jsonrpc import Json
 from pcmcp_autoweb.library import Library
 from pcmcp_autoweb.model import (
     Access,
     ApiCall,
+    Departure,
     Discovered,
     Discovery,
     Navigation,
@@ -28,7 +30,7 @@ from pcmcp_autoweb.model import (
 from pcmcp_autoweb.naming import site_name
 from pcmcp_autoweb.offering import Tool
 from pcmcp_autoweb.openapi.model import Operation
-from pcmcp_autoweb.placing import base_url_of, is_on, named_origins, placed
+from pcmcp_autoweb.placing import base_url_of, is_on, named_origins, placed, sessionless
 
 T = TypeVar("T")
 
@@ -41,6 +43,9 @@ class Sites:
         self._locker = context.locker
         self._catch_up = context.catch_up
         self._worker = context.worker("pcmcp_autoweb.worker", "CHROME_PATH")
+        self._tabs: dict[str, set[str]] = {}
+        """For each site's session, those of its callers that this gateway's browser may hold."""
+        self._closing = Tasks()
 
     async def add(self, name: str | None, settings: Settings, by: str, *, vouched: bool = True) -> tuple[Site, Visit]:
         """Add a site, or replace the settings of one from the same source."""
@@ -73,14 +78,24 @@ class Sites:
         await self.library.remove(name, by)
         await self._catch_up()
 
-    async def run(self, tool: Tool, args: Json) -> Visit:
+    async def run(self, tool: Tool, args: Json, caller: str) -> Visit:
         site, does = tool.site, tool.does
-        access = await self._access(site.name, site.settings, site.origin, confined=self._locker.holds_secret(args))
+        access = structs.replace(
+            await self._access(site.name, site.settings, site.origin, f"{site.session}/{caller}"),
+            cookies=await self.library.cookies(site, caller),
+            confined=self._locker.holds_secret(args),
+        )
         if access.confined and not site.vouched:
             raise Refusal(
                 "denied",
                 f"No person has seen the site {site.name}, so it gets no secret. They can add it with `pcmcp web add`.",
             )
+        stored = access.cookies
+        if site.has_entrance and not stored:
+            entrance = Navigation(structs.replace(access, confined=False), site.settings.source, in_browser=False)
+            access = structs.replace(access, cookies=(await self._job("navigate", entrance, Visit)).verbatim.cookies)
+        if site.in_browser:
+            self._tabs.setdefault(site.session, set()).add(access.session)
         if isinstance(does, Operation):
             assert site.api
             auth = await self._locker.unseal(site.settings.auth, f"site {site.name}")
@@ -94,32 +109,40 @@ class Sites:
                 "navigate", Navigation(access, _on_site(site, args.get("url")), site.in_browser), Visit
             )
         visit = _kept(site, *answer)
-        await self.library.note(site, access.cookies, visit)
+        await self.library.note(site, caller, stored, visit)
         await self._catch_up()
         return visit
 
+    def close_orphaned_tabs(self) -> None:
+        """Those of the sites that have been removed, through any gateway."""
+        for session in self._tabs.keys() - {site.session for site in self.library.sites.values()}:
+            self._closing.spawn(self._job("depart", Departure(sorted(self._tabs.pop(session))), bool))
+
     async def aclose(self) -> None:
+        await self._closing.close()
         await self._worker.aclose()
 
     async def _discover(
         self, name: str, settings: Settings, by: str, *, vouched: bool, origin: str | None
     ) -> tuple[Site, Visit]:
-        access = await self._access(name, settings, origin or next(iter(named_origins(settings)), _NOWHERE))
+        """As a stranger, whose cookies are then dropped: a site may log in the very session that it began with."""
+        home, fresh = origin or next(iter(named_origins(settings)), _NOWHERE), secrets.token_hex(8)
+        access = await self._access(name, settings, home, fresh)
         found, verbatim = await self._job("discover", Discovery(access, settings), Discovered)
-        site = placed(name, settings, found, vouched=vouched, origin=origin, session=access.session)
+        found = structs.replace(found, visit=sessionless(found.visit, verbatim.visit.cookies))
+        known = self.library.sites.get(name)
+        session = known.session if known and known.origin == home else fresh
+        site = placed(name, settings, found, vouched=vouched, origin=origin, session=session)
         visit = _kept(site, found.visit, verbatim.visit)
-        await self.library.save(site, by, access.cookies, visit)
+        await self.library.save(site, by, visit)
         await self._catch_up()
         return site, visit
 
-    async def _access(self, name: str, settings: Settings, origin: str, *, confined: bool = False) -> Access:
+    async def _access(self, name: str, settings: Settings, origin: str, session: str) -> Access:
         private = frozenset({origin, *named_origins(settings)} if settings.allow_private else ())
         reach = Reach(private, await self._locker.is_loosened(ALLOW_PRIVATE), await self._locker.console_ports())
         headers = await self._locker.unseal(settings.headers, f"site {name}")
-        known = self.library.sites.get(name)
-        if known is None or known.origin != origin:
-            return Access(secrets.token_hex(8), reach, Credentials(origin, headers), confined=confined)
-        return Access(known.session, reach, Credentials(origin, headers), await self.library.cookies(name), confined)
+        return Access(session, reach, Credentials(origin, headers))
 
     async def _job(self, job: str, order: Any, answer: type[T]) -> Answer[T]:
         try:

@@ -31,7 +31,7 @@ _OWN_TOOLS = (
         readOnlyHint=True,
     ),
     _INVOKE,
-    _tool("webmcp_remove", "Remove a web site, with its tools and cookies.", {"site": _TEXT}, "site"),
+    _tool("webmcp_remove", "Remove a web site, with its tools and cookies, for everyone.", {"site": _TEXT}, "site"),
     _tool(
         "webmcp_page",
         "Read a further page of a site's long answer.",
@@ -61,8 +61,9 @@ class AutoWeb(Builtin):
         if not (self._clerk or await self._context.locker.read("site/")):
             return
         await self.clerk.reload()
-        tools = (*_OWN_TOOLS, *(tool.definition for tool in self.clerk.generated.values()))
-        rules = {name: tool.rule for name, tool in self.clerk.generated.items()}
+        listing = list(self.clerk.toolbox.listing())
+        tools = (*_OWN_TOOLS, *(definition for definition, _ in listing))
+        rules = {definition["name"]: rule for definition, rule in listing}
         if (tools, rules) != (self.tools, self.rules):  # a new token in a form is no reason to tell the hosts
             self.tools, self.rules, self.subjects = tools, rules, tuple(self.clerk.sites.library.sites)
 

@@ -13,7 +13,7 @@ from pcmcp_net.walls import wall_in
 
 from pcmcp_autoweb.live.browsers import Browsers
 from pcmcp_autoweb.live.model import LivePage
-from pcmcp_autoweb.model import Access, ApiCall, Navigation, Seen, Submission, Visit
+from pcmcp_autoweb.model import Access, ApiCall, Departure, Navigation, Seen, Submission, Visit
 from pcmcp_autoweb.openapi.requests import request_for
 from pcmcp_autoweb.openapi.security import credentials_for
 from pcmcp_autoweb.pages.keys import hidden_state
@@ -66,6 +66,11 @@ class Visitor:
             return _api_visit(await _send(client, outgoing, access))
 
         return await _with_client(structs.replace(access, credentials=credentials), call)
+
+    async def depart(self, order: Departure) -> bool:
+        for session in order.sessions:
+            await self._browsers.forget(session)
+        return True
 
 
 async def arrive(client: WebClient, fetched: Fetched, access: Access) -> tuple[Fetched, Page | None]:

@@ -19,6 +19,7 @@ async def main() -> None:
             "navigate": visitor.navigate,
             "submit": visitor.submit,
             "operate": visitor.operate,
+            "depart": visitor.depart,
         }
         await serve_jobs(jobs, WebError)
 

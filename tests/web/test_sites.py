@@ -61,10 +61,10 @@ async def test_a_site_joins_a_running_gateway_at_once_and_leaves_it(site, server
 
 async def test_tokens_are_fresh_and_the_session_is_kept_encrypted(site, server, web):
     tokens = itertools.count(1)
-    server.routes["/"] = lambda _: Reply(ORDER.format(next(tokens)), headers={"Set-Cookie": "sid=canary-session"})
+    server.routes["/"] = lambda _: Reply(ORDER.format(next(tokens)), headers={"Set-Cookie": "first=stranger"})
     server.routes["/order"] = "<p>Saved"
     web(server.url())
-    server.routes["/"] = lambda _: ORDER.format(next(tokens))
+    server.routes["/"] = lambda _: Reply(ORDER.format(next(tokens)), headers={"Set-Cookie": "sid=canary-session"})
     async with Gateway() as gateway:
         assert "Saved" in text(await gateway.invoke("shop_order", {"item": "tea"}))
     assert server.last("/order").body == b"csrf=2&item=tea&do=save"
@@ -81,10 +81,8 @@ async def test_the_gate_sees_which_button_is_pressed_through_any_wrapper(site, s
             held = refusal(await gateway.invoke("shop_order", call["args"]))
             assert held["error"] == "approval_required"
             assert refusal(await gateway.invoke("webmcp_invoke", call))["approval_id"] == held["approval_id"]
-        assert (
-            refusal(await gateway.invoke("shop_order", {"item": "x", "button": "delete"}))["error"]
-            == "invalid_arguments"
-        )
+        for button, error in (("delete", "approval_required"), ("Archive", "invalid_arguments")):
+            assert refusal(await gateway.invoke("shop_order", {"item": "x", "button": button}))["error"] == error
         assert not [request for request in server.requests if request.method == "POST"]
         site.operator("approve", held["approval_id"])
         assert "Done" in text(await gateway.invoke("webmcp_invoke", call))

@@ -1,4 +1,4 @@
-"""One Chromium, and a tab for each site that is kept between jobs so that an app's state survives."""
+"""One Chromium, and a tab for each caller's session at a site, kept between jobs so that an app's state survives."""
 
 import asyncio
 from collections import defaultdict
@@ -24,7 +24,7 @@ MAX_TABS = 8
 
 
 class Browsers:
-    """Jobs for one site take turns; those for different sites do not. Nothing starts before the first job."""
+    """Each tab has a context of its own, and its jobs take turns. Nothing starts before the first job."""
 
     def __init__(
         self, chromium: Chromium | None = None, *, job_seconds: float = JOB_SECONDS, idle_seconds: float = IDLE_SECONDS
@@ -38,16 +38,16 @@ class Browsers:
         self._tasks = Tasks()
 
     async def visit(
-        self, site: str, url: str, reach: Reach, credentials: Credentials | None, cookies: Sequence[Cookie]
+        self, session: str, url: str, reach: Reach, credentials: Credentials | None, cookies: Sequence[Cookie]
     ) -> LivePage:
         """Loads the address afresh."""
-        async with self._job(site, reach, credentials, cookies) as tab:
+        async with self._job(session, reach, credentials, cookies) as tab:
             await tab.goto(url)
             return await _read(tab)
 
     async def run(
         self,
-        site: str,
+        session: str,
         url: str,
         tool: LiveTool,
         args: dict[str, Any],
@@ -57,11 +57,11 @@ class Browsers:
         *,
         confined: bool,
     ) -> LivePage:
-        """Uses a tool of the page at `url`, going there only if the site's tab is elsewhere.
+        """Uses a tool of the page at `url`, going there only if the session's tab is elsewhere.
 
         `confined` says that `args` hold a secret for the site's origin alone: that of `credentials`, else of `url`.
         """
-        async with self._job(site, reach, credentials, cookies) as tab:
+        async with self._job(session, reach, credentials, cookies) as tab:
             if tab.url != str(Url.parse(url)):
                 await tab.goto(url)
             if confined:
@@ -75,60 +75,62 @@ class Browsers:
                 await tab.settle()
             return await _read(tab, output)
 
-    async def forget(self, site: str) -> None:
-        """Closes the site's tab, with all that it stored."""
-        async with self._turns[site]:
-            await self._close_tab(site)
+    async def forget(self, session: str) -> None:
+        """Closes the session's tab, with all that it stored."""
+        async with self._turns[session]:
+            await self._close_tab(session)
         if not self._tabs and not any(turn.locked() for turn in self._turns.values()):
             await self._chromium.aclose()
 
     async def aclose(self) -> None:
-        for site in list(self._tabs):
-            await self._close_tab(site)
+        for session in list(self._tabs):
+            await self._close_tab(session)
         await self._tasks.wait()
         await self._chromium.aclose()
 
     @asynccontextmanager
     async def _job(
-        self, site: str, reach: Reach, credentials: Credentials | None, cookies: Sequence[Cookie]
+        self, session: str, reach: Reach, credentials: Credentials | None, cookies: Sequence[Cookie]
     ) -> AsyncIterator[Tab]:
-        async with self._turns[site]:
-            tab = await self._tab_for(site)
+        async with self._turns[session]:
+            tab = await self._tab_for(session)
             try:
                 with browser_errors("use the page"):
                     async with asyncio.timeout(self._job_seconds):
                         await tab.authorize(reach, credentials, cookies)
                         yield tab
             except TimeoutError:
-                await self._close_tab(site)
+                await self._close_tab(session)
                 raise WebError(
                     f"The page is too slow or has hung: it was closed after {self._job_seconds:g} s. "
                     "Anything that was pressed may have taken effect."
                 ) from None
             finally:
-                if site in self._tabs:
-                    self._idle[site] = asyncio.get_running_loop().call_later(self._idle_seconds, self._retire, site)
+                if session in self._tabs:
+                    self._idle[session] = asyncio.get_running_loop().call_later(
+                        self._idle_seconds, self._retire, session
+                    )
 
-    async def _tab_for(self, site: str) -> Tab:
-        self._stop_idling(site)
-        if site not in self._tabs or not self._tabs[site].is_open:
-            await self._close_tab(site)
+    async def _tab_for(self, session: str) -> Tab:
+        self._stop_idling(session)
+        if session not in self._tabs or not self._tabs[session].is_open:
+            await self._close_tab(session)
             if len(self._tabs) >= MAX_TABS and self._idle:
                 self._retire(next(iter(self._idle)))
-            self._tabs[site] = await self._chromium.open_tab()
-        return self._tabs[site]
+            self._tabs[session] = await self._chromium.open_tab()
+        return self._tabs[session]
 
-    def _retire(self, site: str) -> None:
-        self._stop_idling(site)
-        self._tasks.spawn(self.forget(site))
+    def _retire(self, session: str) -> None:
+        self._stop_idling(session)
+        self._tasks.spawn(self.forget(session))
 
-    def _stop_idling(self, site: str) -> None:
-        if timer := self._idle.pop(site, None):
+    def _stop_idling(self, session: str) -> None:
+        if timer := self._idle.pop(session, None):
             timer.cancel()
 
-    async def _close_tab(self, site: str) -> None:
-        self._stop_idling(site)
-        if tab := self._tabs.pop(site, None):
+    async def _close_tab(self, session: str) -> None:
+        self._stop_idling(session)
+        if tab := self._tabs.pop(session, None):
             await tab.aclose()
 
 
