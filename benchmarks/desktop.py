@@ -23,7 +23,7 @@ from benchmarks.o200k import count_tokens
 from pcmcp import Gateway
 from tests.support.desktop import INHERITED, SYSTEM_PYTHON, Desktop
 
-ROUNDS = 15
+ROUNDS = 7
 PAUSE = 0.35  # GTK 4 acts a quarter of a second after a press, and nobody is to be charged for the other's wait
 APPS = Path(__file__).parents[1] / "tests/desktop/apps"
 
