@@ -1,5 +1,6 @@
 """The gateway repairs a call only if it would otherwise fail, before the gate, and on the record."""
 
+import shlex
 import subprocess
 import sys
 
@@ -49,6 +50,18 @@ async def test_no_other_name_is_repaired(site):
                 name
             )
     assert site.received() == []
+
+
+async def test_a_name_is_not_repaired_when_the_arguments_make_the_call_a_write(site):
+    server = site.echo(tool("kubectl_context"), allow="write")
+    program = site.folder / "mcp-server-kubernetes"  # so that its manifest applies
+    program.write_text(f"#!/bin/sh\nexec {shlex.join([server['command'], *server['args']])}\n")
+    program.chmod(0o700)
+    site.configure({"cluster": server | {"command": str(program), "args": []}})
+    async with Gateway() as gateway:
+        assert await outcome(gateway, "KubectlContext", {"operation": "get"}) == "ok"
+        assert await outcome(gateway, "KubectlContext", {"operation": "set"}) == "tool_not_found"
+    assert [call["arguments"] for call in site.received()] == [{"operation": "get"}]
 
 
 async def test_the_gate_sees_the_repaired_arguments(site):
