@@ -62,6 +62,8 @@ class Call:
     """Whether admitting it used up an approval, or a use of a grant."""
     repairs: Sequence[str] = ()
     """What was changed in its name or arguments, without which it would have failed."""
+    filled_in: Sequence[str] = ()
+    """The arguments that its child completed, which its caller may have no right to see."""
     parent: int | None = None
     """The record of the call that made this one."""
     run: str | None = None

@@ -74,7 +74,11 @@ class Desk:
 
     async def calls(self, query: Query) -> list[Row]:
         await self._vault.store.flush()
-        return await self._vault.store.read(lambda db: list(search(db, replace(query, caller=self._caller.name))))
+        calls = await self._vault.store.read(lambda db: list(search(db, replace(query, caller=self._caller.name))))
+        for call in calls:
+            for name in call.pop("filled_in", ()):
+                call["arguments"].pop(name, None)
+        return calls
 
     async def tools_used(self, calls: int) -> list[str]:
         """The tools of its latest successful calls, newest first."""

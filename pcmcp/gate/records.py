@@ -74,6 +74,8 @@ class Records:
             detail["effect"] = call.target.effect
         if call.repairs:
             detail["repairs"] = summarise(self._vault.unsealed.scrubber.value(list(call.repairs)), mask_credentials)
+        if call.filled_in:
+            detail["filled_in"] = call.filled_in
         if call.parent:
             detail["parent"] = call.parent
         if call.run:
