@@ -42,6 +42,7 @@ class Host:
             stderr=subprocess.DEVNULL,
             bufsize=1 << 20,
         )
+        self.pid = self._process.pid
         self._connect()
         self._ask("initialize", HELLO)
         self._send({"jsonrpc": "2.0", "method": "notifications/initialized"})
