@@ -15,13 +15,40 @@ from typing import NamedTuple
 from pcmcp_apps.model import AppError
 from pcmcp_apps.scanning import scan
 
-# The scanner was corrected against these.
-TUNING = (
-    "sqlite-utils black pip-compile pipx pre-commit yamllint isort cookiecutter flask typer codespell mkdocs bandit"
-)
-PACKAGES = (
-    "sqlite-utils black pip-tools pipx pre-commit yamllint isort cookiecutter flask typer codespell mkdocs bandit"
-)
+# Each program, by the release that has it.
+PROGRAMS = {
+    "alembic": "alembic==1.20.1",
+    "autopep8": "autopep8==2.3.2",
+    "bandit": "bandit==1.9.4",
+    "black": "black==26.12.0",
+    "bump-my-version": "bump-my-version==1.8.8",
+    "codespell": "codespell==2.4.3",
+    "cookiecutter": "cookiecutter==2.7.1",
+    "csvcut": "csvkit==2.2.0",
+    "deptry": "deptry==0.25.1",
+    "djlint": "djlint==1.54.9",
+    "flask": "flask==3.1.3",
+    "http": "httpie==3.2.4",
+    "isort": "isort==9.0.2",
+    "llm": "llm==0.36",
+    "mkdocs": "mkdocs==1.6.1",
+    "papermill": "papermill==2.7.0",
+    "pip-audit": "pip-audit==2.10.1",
+    "pip-compile": "pip-tools==7.7.0",
+    "pipx": "pipx==1.21.8",
+    "pre-commit": "pre-commit==4.7.0",
+    "pyupgrade": "pyupgrade==3.22.0",
+    "rq": "rq==3.1.0",
+    "sqlite-utils": "sqlite-utils==4.4",
+    "towncrier": "towncrier==26.9.0",
+    "twine": "twine==7.0.0",
+    "typer": "typer==0.29.5",
+    "virtualenv": "virtualenv==21.19.0",
+    "vulture": "vulture==2.16",
+    "watchmedo": "watchdog==7.1.1",
+    "yamllint": "yamllint==1.38.0",
+    "yapf": "yapf==0.43.0",
+}
 _VENV = Path(__file__).resolve().parents[1] / ".tools" / "apps-programs"
 _ADDED_BY_TYPER = {"--install-completion", "--show-completion"}
 
@@ -36,6 +63,14 @@ class Tally(NamedTuple):
     @property
     def recall(self) -> float:
         return 1 - len(self.missed) / self.reported
+
+
+def programs_venv() -> Path:
+    """Installs them at first use."""
+    if not (_VENV / "bin" / "yapf").exists():
+        subprocess.run([sys.executable, "-m", "venv", _VENV], check=True)
+        subprocess.run([_VENV / "bin" / "pip", "install", "--quiet", *PROGRAMS.values()], check=True)
+    return _VENV
 
 
 def installed(venv: Path, program: str) -> tuple[Path, str]:
@@ -75,26 +110,31 @@ def tally(venv: Path, target: str, elements) -> Tally:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", nargs="*", default=TUNING.split())
-    parser.add_argument("--venv", type=Path, default=_VENV, help="where they are installed")
+    parser.add_argument("programs", nargs="*", default=list(PROGRAMS))
+    parser.add_argument("--venv", type=Path, help="where they are installed")
     parser.add_argument("--misses", action="store_true", help="name what was missed")
     given = parser.parse_args()
-    if not given.venv.exists():
-        subprocess.run([sys.executable, "-m", "venv", given.venv], check=True)
-        subprocess.run([given.venv / "bin" / "pip", "install", "--quiet", *PACKAGES.split()], check=True)
-    print("| Program | Options reported | Found | Misread | Invented | Scan |\n| --- | --- | --- | --- | --- | --- |")
+    venv = given.venv or programs_venv()
+    print(f"{'Program':16} Reported Found       Misread Invented CPU")
+    tallies = []
     for program in given.programs:
-        source, target = installed(given.venv, program)
+        source, target = installed(venv, program)
         began = time.process_time()
         try:
             elements = scan(source).elements
         except AppError:
             elements = ()
-        seconds, counts = time.process_time() - began, tally(given.venv, target, elements)
-        found = f"{counts.reported - len(counts.missed)} ({counts.recall:.0%})"
-        print("", program, counts.reported, found, *map(len, counts[2:]), f"{seconds:.1f} s", "", sep=" | ")
+        seconds = time.process_time() - began
+        tallies.append(counts := tally(venv, target, elements))
+        found = f"{counts.reported - len(counts.missed):5} {counts.recall:5.0%}"
+        print(
+            f"{program:16} {counts.reported:8} {found} {len(counts.misread):7} {len(counts.invented):8} {seconds:.1f} s"
+        )
         if given.misses:
             print(*(f"  {kind}: {names[:12]}\n" for kind, names in list(counts._asdict().items())[1:] if names), end="")
+    reported, missed = sum(each.reported for each in tallies), sum(len(each.missed) for each in tallies)
+    good = sum(each.recall >= 0.9 for each in tallies)
+    print(f"{reported - missed:,} of {reported:,} options; {good} of {len(tallies)} programs at 90% or more")
 
 
 if __name__ == "__main__":

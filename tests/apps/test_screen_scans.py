@@ -110,6 +110,13 @@ def test_routes_of_next(tmp_path):
     assert [each.label for each in scan(written(tmp_path, files)).elements] == ["/posts/{slug}", "Like"]
 
 
+def test_routes_of_tanstack(tmp_path):
+    source = (
+        "export const Route = createFileRoute('/_auth/(shop)/items/$id')({ component: () => <button>Like</button> })"
+    )
+    assert [each.label for each in react(tmp_path, source).elements] == ["/items/{id}", "Like"]
+
+
 def test_bad_files_are_skipped_with_warnings_and_node_modules_is_not_entered(tmp_path):
     more = {
         "src/Broken.jsx": "export const A = () => <div><<</;",

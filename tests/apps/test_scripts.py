@@ -192,7 +192,14 @@ FORM = """
 def test_a_script_drives_a_real_desktop_window(tmp_path, monkeypatch):
     if lacking := missing():
         pytest.skip(f"not installed: {', '.join(lacking)}")
-    script = 'wait "Greet" timeout=60\nfill "Name" "Ada"\nassert_value "Name" "Ada"\ncheck "Loud"\nclick "Greet"\nassert "Hello, Ada!"'
+    script = """
+        wait "Greet" timeout=60
+        fill "Name" "Ada"
+        assert_value "Name" "Ada"
+        check "Loud"
+        click "Greet"
+        assert "Hello, Ada!"
+        """
     with Desktop() as desktop:
         desktop.lend(monkeypatch)
         desktop.start(SYSTEM_PYTHON, written(tmp_path, {"form.py": FORM}) / "form.py")

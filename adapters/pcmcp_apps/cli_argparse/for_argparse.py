@@ -144,9 +144,9 @@ class Argparse:
             return structs.replace(
                 common, type="integer" if action == "count" else "boolean", least=0, most=0, default=None
             )
-        if action is UNKNOWN or not (
-            type(count) is int or (isinstance(count, str | Outside | None) and count in _COUNTS)
-        ):
+        is_registered = isinstance(action, str) and action not in ("store", "append", "extend")
+        is_counted = type(count) is int or (isinstance(count, str | Outside | None) and count in _COUNTS)
+        if action is UNKNOWN or is_registered or not is_counted:
             self._notebook.cannot_resolve(f"how many values {name} takes")
             count = None
         least, most = (count, count) if type(count) is int else _COUNTS[count]

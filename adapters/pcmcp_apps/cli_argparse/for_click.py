@@ -36,6 +36,7 @@ class Click:
             "click.argument": partial(self._attaching, self.argument),
             "click.Option.__init__": partial(self._init_parameter, self.option),
             "click.Argument.__init__": partial(self._init_parameter, self.argument),
+            "click._param_memo": lambda function, made: self._attach(made.attributes["<parameter>"], function),
             "functools.wraps": lambda wrapped, **_: Native(lambda args, _: _merged(args[0], wrapped)),
             "functools.update_wrapper": _merged,
         }
@@ -111,15 +112,16 @@ class Click:
 
     def _attaching(self, read: Callable[..., Parameter | None], /, *declared: Any, **settings: Any) -> Native:
         parameter = read(list(declared), settings)
+        return Native(lambda args, _: self._attach(parameter, args[0]))
 
-        def attach(args: list[Any], _: Keywords) -> Any:
-            self._notebook.touch()
-            holder = args[0].draft if isinstance(args[0], Instance) else args[0]
-            if parameter and holder:
-                holder.parameters.insert(0 if holder is args[0] else len(holder.parameters), parameter)
-            return args[0]
-
-        return Native(attach)
+    def _attach(self, parameter: Parameter | None, holder: Any) -> Any:
+        """Decorators are applied from the bottom up."""
+        self._notebook.touch()
+        if parameter and isinstance(holder, Function):
+            holder.parameters.insert(0, parameter)
+        elif parameter:
+            holder.draft.parameters.append(parameter)
+        return holder
 
     def _ready_made(self, flag: str, fixed: Keywords, /, *declared: Any, **settings: Any) -> Native:
         flags = declared[1:] if flag == "--version" else declared
@@ -136,6 +138,8 @@ class Click:
         draft.settings["runs_alone"] = settings.get("invoke_without_command") is True
         given = [getattr(each, "attributes", {}).get("<parameter>") for each in items_of(settings.get("params") or ())]
         draft.parameters += filter(None, given)
+        add = Native(lambda args, _: self._attach(args[-1].attributes["<parameter>"], command))
+        command.attributes |= {"name": name, "params": Instance(Class("list", []), {"append": add, "insert": add})}
         commands = settings.get("commands") or ()
         for each in commands if isinstance(commands, dict) else ():
             self._add_command(command, commands[each], each)

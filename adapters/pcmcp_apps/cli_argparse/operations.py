@@ -169,6 +169,10 @@ def _sorted(items: Any, **order: Any) -> list[Any]:
     return sorted(found) if is_literal(found) and not order else found
 
 
+def _partial(function: Any, /, *args: Any, **keywords: Any) -> Any:
+    return Partial(function, list(args), keywords) if args or keywords else function
+
+
 def _same(value: Any, *_: Any, **__: Any) -> Any:
     return value
 
@@ -185,10 +189,11 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "builtins.sorted": _sorted,
     "builtins.str": lambda value="": text_of(value),
     "builtins.tuple": lambda items=(): tuple(items_of(items)),
+    "builtins.type": lambda value: value.of,
     "builtins.zip": lambda *lists, **_: list(zip(*map(items_of, lists), strict=False)),
     "collections.OrderedDict": _dict,
     "copy.copy": lambda value: value.copy() if isinstance(value, dict | list) else value,
-    "functools.partial": lambda function, /, *args, **keywords: Partial(function, list(args), keywords),
+    "functools.partial": _partial,
     "inspect.cleandoc": lambda text: inspect.cleandoc(text_of(text)),
     "itertools.chain": lambda *lists: [item for items in lists[:100] for item in items_of(items)],
     "typing.cast": lambda _, value: value,

@@ -203,8 +203,15 @@ class Tracer:
         instance = Instance(kind)
         if (initialise := self.attribute(instance, "__init__")) is UNKNOWN:
             fields = [name for base in reversed(kind.lineage) if isinstance(base, Class) for name in base.fields]
+            for name in fields:
+                if isinstance(default := self.attribute(kind, name), Made) and default.dotted.endswith(".field"):
+                    factory = default.keywords.get("default_factory") or default.keywords.get("factory")
+                    instance.attributes[name] = (
+                        self.call(factory, [], {}) if factory else default.keywords.get("default")
+                    )
             instance.attributes |= dict(zip(dict.fromkeys(fields), args, strict=False)) | keywords
-        self.call(initialise, [*args], keywords)
+            self.call(self.attribute(instance, "__post_init__"), [], {})
+        self.call(initialise, args, keywords)
         return instance
 
     def _follow(self, function: Function, args: list[Any], keywords: Keywords) -> Any:

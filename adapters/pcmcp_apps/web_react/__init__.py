@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _IMPORTS_REACT = re.compile(r"""(?:from\s*|require\()["'](?:react|react-dom|preact|next)(?:/[\w/]+)?["']""")
-_MAY_RENDER = re.compile(r"<[A-Za-z/>]|create\w*Router")
+_MAY_RENDER = re.compile(r"<[A-Za-z/>]|create\w*Route")
 _STARTS_THE_APP = re.compile(r"\b(?:createRoot|hydrateRoot|ReactDOM\.render|render)\(")
 _NEXT_PAGE = re.compile(r"(?:src/)?(?:app/(?:(.*)/)?page|pages/(?!api/|_)(.*?)(?:/?\bindex)?)\.[jt]sx?")
 
@@ -64,6 +64,8 @@ class _Survey:
             page = self._bindings.exported(path, "default")
             rendered = isinstance(page, Closure) and self._renderer.call(page, [])
             self.pages.read(rendered, route, self._sources.place(path, 1))
+        if "FileRoute(" in self._sources.text(path):
+            self.pages.read(self._bindings.lookup("Route", scope))
         for statement in parts(self._files.tree(path)) if _STARTS_THE_APP.search(self._sources.text(path)) else ():
             if statement.type in ("expression_statement", "if_statement"):
                 self.pages.read([self._renderer.value(node, scope) for node in outermost(statement, MARKUP)])

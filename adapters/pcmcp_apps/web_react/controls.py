@@ -20,7 +20,7 @@ _BY_INPUT_TYPE: dict[str, Kind | None] = {
 }
 # HTML's own names, then how libraries' components end. The first that fits decides.
 _BY_NAME: tuple[tuple[Kind, re.Pattern[str]], ...] = (
-    ("checkbox", re.compile(r"(?:Checkbox|CheckBox|Check|Switch)(?:Primitive)?(?:\.Root)?$")),
+    ("checkbox", re.compile(r"(?:Checkbox|CheckBox|Form\.Check|Switch)(?:Primitive)?(?:\.Root)?$")),
     ("select", re.compile(r"^select$|Select$")),
     ("field", re.compile(r"^(?:input|textarea|Field|Form\.Control)$|(?:Input|InputBase|TextField|Text[aA]rea)$")),
     ("link", re.compile(r"^a$|(?:Link|Anchor)$")),

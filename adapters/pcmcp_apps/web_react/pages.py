@@ -61,7 +61,8 @@ class Pages:
         self._walk(tag.children, replace(inner, screens=(whole,)))
         # A layout is shown on each route below it.
         below = [each.label for each in self.elements[before:] if each.kind == "route"]
-        self._walk(content, replace(inner, screens=tuple(dict.fromkeys([whole, *below] if path else below or [whole]))))
+        screens = [whole, *below] if tag.props.get("index") or path else below
+        self._walk(content, replace(inner, screens=tuple(dict.fromkeys(screens))))
 
     def _content(self, value: Any) -> Any:
         for _ in range(2):  # `lazy` gives a module, which has the component

@@ -29,6 +29,7 @@ _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
 _STATEMENTS = FUNCTIONS | CLASSES | {"return_statement", "lexical_declaration", "variable_declaration", "if_statement"}
 _CALLS_ITS_ARGUMENT = frozenset({"useMemo", "lazy", "dynamic", "loadable"})
 _TRANSLATES = frozenset({"t", "$t", "translate", "formatMessage", "_", "gettext"})
+_FILE_ROUTE = re.compile(r"""create(?:Lazy)?FileRoute\(\s*["'`](.*)["'`],?\s*\)""")
 _KEEPS_ITEMS = frozenset({"filter", "slice", "sort", "toSorted", "reverse", "flat"})
 
 
@@ -178,6 +179,8 @@ class Renderer:
         first = next(iter(args), None)
         if callee is None or (styled := re.match(r"styled(?:\.(\w+)|\((\w+)\))", text(callee))):
             return (styled[1] or self.bindings.lookup(styled[2], scope)) if callee and styled else Hole()
+        if isinstance(first, dict) and (in_file := _FILE_ROUTE.fullmatch(text(callee))):  # TanStack Router's
+            return first | {"path": re.sub(r"/[_(][^/]*|_(?=/|$)", "", in_file[1])}
         if callee.type == "import":
             return self.bindings.namespace(first, scope.path) if isinstance(first, str) else Hole()
         name = text(part(callee, "property") or callee)

@@ -15,6 +15,9 @@ _MAX_READINGS = 12
 _MAX_TEXT = 300
 _OPEN, _CLOSE = "\ue000", "\ue001"
 _HOLE = re.compile(f"{_OPEN}(\\w*){_CLOSE}")
+_UNSPOKEN = frozenset({"select", "textarea", "input", "style", "script", "datalist", "title"})
+_INLINE = frozenset({"b", "u", "em", "strong", "mark", ""})
+_NOT_TEXT = re.compile("|children|.*icon", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -98,10 +101,6 @@ def readings(value: Any) -> list[str]:
     return [f"{value:g}" if type(value) in (int, float) else ""]
 
 
-_UNSPOKEN = frozenset({"select", "textarea", "input", "style", "script", "datalist"})
-_INLINE = frozenset({"b", "u", "em", "strong", "mark", ""})
-
-
 def labels(value: Any) -> list[str]:
     """Its readings that have some fixed words, with `{name}` for each hole."""
     fixed = (text for text in readings(value) if _HOLE.sub("", text).strip(_OPEN + " \n\t"))
@@ -113,4 +112,4 @@ def labels(value: Any) -> list[str]:
 def lone_hole(value: Any) -> list[str]:
     """The label of a control whose whole text is data, as in a row of a list."""
     holes = (_HOLE.fullmatch(text.strip()) for text in readings(value))
-    return [f"{{{hole[1]}}}" for hole in holes if hole and hole[1] not in ("", "children")][:1]
+    return [f"{{{hole[1]}}}" for hole in holes if hole and not _NOT_TEXT.fullmatch(hole[1])][:1]

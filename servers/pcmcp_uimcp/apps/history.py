@@ -44,7 +44,9 @@ class History:
 def similarity(goal: str, text: str) -> float:
     from rapidfuzz import fuzz, utils
 
-    return fuzz.token_set_ratio(goal, text, processor=utils.default_process) / 100
+    # The first is perfect whenever one's words are among the other's, however much else that says.
+    measures = fuzz.token_set_ratio, fuzz.token_sort_ratio
+    return sum(measure(goal, text, processor=utils.default_process) for measure in measures) / 200
 
 
 def _runs(stored: bytes | None) -> list[EarlierRun]:
