@@ -4,16 +4,20 @@ import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import get_args
 
 from pcmcp.catalog.manifests import known_server, known_servers
 from pcmcp.catalog.recipes import Recipe, Variable
+from pcmcp.config.model import Effect
 from pcmcp.config.wording import near_miss
 from pcmcp.errors import PcmcpError
+from pcmcp.vault.grants import CONFIG_PREFIX, Grant, in_words
+from pcmcp.vault.logins import Login
 from pcmcp.vault.scrub import placeholder
 from pcmcp_hosts.credentials import Credential
 from pcmcp_hosts.entries import Entry, is_gateway, launch_of, leave_to_server, option_of, secrets_in
 from pcmcp_hosts.importing import check_name
-from pcmcp_hosts.plans import Plan, described
+from pcmcp_hosts.plans import VAULT, Plan, described
 
 Ask = Callable[[Variable], str]
 """The value of a variable, or nothing where no one can be asked."""
@@ -39,7 +43,8 @@ def add_server(plan: Plan, name: str, launch: Entry, policy: Entry) -> None:
         plan.notes.append(f"The command {command} was not found. Install it before {name} is used.")
 
 
-def remove_server(plan: Plan, name: str) -> None:
+def remove_server(plan: Plan, name: str, logins: list[Login]) -> None:
+    """Its grants and logins go with it, or the next server of that name would have them."""
     config = plan.config
     if name not in config.servers:
         meant = near_miss(name, config.servers)
@@ -48,10 +53,22 @@ def remove_server(plan: Plan, name: str) -> None:
     entry = config.servers[name]
     config.remove(name)
     plan.say(config.path, f"- {name}")
+    plan.revoked += [grant for grant in plan.grants if _is_for_server(grant, name)]
+    plan.say(VAULT, *(f"- the grant {grant.id}: {in_words(grant.terms)}" for grant in plan.revoked))
+    if logins:
+        plan.logouts[name] = logins
+        plan.say(VAULT, f"- the login to {name}")
     for secret in secrets_in(entry):
         if secret in plan.secrets and secret not in secrets_in(config.servers):
             command = plan.vault.home.command("secret", "delete", secret)
             plan.notes.append(f"The secret {secret} stays in the vault. If nothing else needs it, run: {command}")
+
+
+def _is_for_server(grant: Grant, name: str) -> bool:
+    """A config's own grants are left to it, since one that is revoked never returns."""
+    stem, _, level = grant.terms.capability.rpartition(".")
+    names_it = (stem == name and level in get_args(Effect)) or (grant.terms.scope.tool or "").startswith(f"{name}:")
+    return names_it and not grant.id.startswith(CONFIG_PREFIX)
 
 
 def command_launch(argv: Sequence[str], env: Mapping[str, str], cwd: Path | None) -> Entry:
@@ -77,11 +94,15 @@ def recipe_of(name: str) -> Recipe:
 def known_launch(
     plan: Plan, name: str, recipe: Recipe, operands: Sequence[str], env: Mapping[str, str], ask: Ask
 ) -> Entry:
+    if operands and shutil.which(operands[0]) and not os.path.lexists(operands[0]):
+        raise PcmcpError(f"{operands[0]} is a program. To launch it, put -- before it: add {name} -- {operands[0]} ...")
     # An operand beyond the last argument is one more of it.
     arguments = [*recipe.arguments, *recipe.arguments[-1:] * len(operands)]
     is_path = [argument.path for argument in arguments] or [False] * len(operands)
     given = [_absolute(operand) if path else operand for operand, path in zip(operands, is_path, strict=False)]
     recipe.entry(given)  # a missing operand is reported before any question
+    paths = (Path(text) for text, path in zip(given, is_path, strict=False) if path and "${" not in text)
+    plan.notes += [f"{path} does not exist yet." for path in paths if not os.path.lexists(path)]
     values = dict(env)
     for variable in recipe.env:
         value = values.get(variable.name) or ("" if variable.optional else ask(variable))

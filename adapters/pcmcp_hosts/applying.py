@@ -1,4 +1,4 @@
-"""Carries out a plan: the vault, then the config, and the hosts' files last.
+"""Carries out a plan: the secrets, then the config, then the hosts' files, and grants and logins last.
 
 Each step is atomic, and none takes away what the next has yet to replace. So however a command ends, each host has
 either its old list or a gateway that is ready for it.
@@ -6,6 +6,7 @@ either its old list or a gateway that is ready for it.
 
 import contextlib
 
+from pcmcp.cli.logging_in import log_out
 from pcmcp.errors import PcmcpError
 from pcmcp.presence import ROLL_CALL, call_the_roll, trust_edit
 from pcmcp.store import Db
@@ -42,12 +43,29 @@ async def apply(plan: Plan, action: str, *, backups_first: bool = True) -> None:
     await write_records(vault, plan.changed_records, action, sorted(plan.config.edited))
     if backups_first:
         _write_hosts(plan)
+    await _settle_authority(plan)
 
 
 async def held_servers(plan: Plan) -> set[str]:
     """Those whose entry a running gateway does not trust."""
     reports = (await call_the_roll(plan.vault.store)).values()
     return {edit.subject for report in reports for edit in report.held}
+
+
+async def _settle_authority(plan: Plan) -> None:
+    """After the files, so that a command which fails on one has granted and ended nothing."""
+    vault = plan.vault
+
+    def change_grants(db: Db) -> None:
+        for terms in plan.new_grants:
+            vault.grants.mint(db, terms, OPERATOR)
+        for grant in plan.revoked:
+            vault.grants.revoke(db, grant.id, OPERATOR)
+
+    if plan.new_grants or plan.revoked:
+        await vault.store.write(change_grants)
+    for server, logins in plan.logouts.items():
+        plan.notes.append(await log_out(vault, server, logins))
 
 
 async def _write_config(plan: Plan) -> None:

@@ -5,15 +5,15 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from pcmcp.cli.command import open_vault
 from pcmcp.errors import PcmcpError
 from pcmcp.home import Home
 from pcmcp.text import harmless
-from pcmcp.vault.vault import Vault
 from pcmcp_hosts.documents import Document
 from pcmcp_hosts.drafts import ConfigDraft
 from pcmcp_hosts.entries import Entry, launch_of, option_of
 from pcmcp_hosts.files import TextFile
-from pcmcp_hosts.hosts import HOSTS, Place, local_places, places_of
+from pcmcp_hosts.hosts import HOSTS, Place, places_of
 from pcmcp_hosts.installing import command_for
 from pcmcp_hosts.lists import ServerList
 from pcmcp_hosts.records import read_records
@@ -23,8 +23,8 @@ Finding = tuple[bool, str]
 
 async def diagnose() -> list[Finding]:
     """Each finding is whether all is well, and a sentence that has the fix if not."""
-    home = Home.open()
-    async with Vault.open(home) as vault:
+    async with open_vault() as vault:
+        home = vault.home
         installed = [place for place, record in (await read_records(vault)).items() if record.backup]
     own = [place for name in HOSTS for place in places_of(name)]
     projects = [name for name, host in HOSTS.items() if host.project_file and Path.cwd() != Path.home()]
@@ -38,7 +38,7 @@ async def diagnose() -> list[Finding]:
                 documents[place.path] = Document(TextFile.read(place.path).text, is_json=True)
             servers = ServerList(place, documents[place.path])
             findings += _findings(home, servers, place in installed)
-            places += [local for local in local_places(place, servers.document) if local not in places]
+            places += [local for local in servers.local_places if local not in places]
         except PcmcpError as error:
             findings.append((False, str(error)))
     if not findings:

@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 
 import click
 
-from pcmcp.catalog.manifests import manifest_for
+from pcmcp.catalog.manifests import Manifest, manifest_for
 from pcmcp.catalog.recipes import Variable
 from pcmcp.cli.authority import Operator, is_at_terminal
 from pcmcp.cli.terminal import read_line
+from pcmcp.config.model import GrantTerms
 from pcmcp.errors import PcmcpError
 from pcmcp.text import harmless
+from pcmcp.vault.grants import in_words
 from pcmcp.vault.password import has_password
 from pcmcp.vault.scrub import MIN_SECRET_LENGTH
 from pcmcp_hosts.applying import apply, check
@@ -18,6 +20,8 @@ from pcmcp_hosts.importing import floating_packages, pin
 from pcmcp_hosts.plans import VAULT, Plan
 
 _COLOURS = {"+": "green", "-": "red", "~": "yellow"}
+_DEEDS = {"post": "post to people", "merge": "merge"}
+"""The capabilities that `init` offers, by their last word."""
 
 
 class Conversation:
@@ -79,11 +83,31 @@ class Conversation:
         elif undecided and not chosen:
             self._plan.notes.append("Each write will wait for your approval. To let a server write, use --write NAME.")
         for name in config.servers.copy():
-            if (name in chosen or ("*" in chosen and name in undecided)) and config.servers[name].get(
-                "allow"
-            ) != "write":
+            is_chosen = name in chosen or ("*" in chosen and name in undecided)
+            if is_chosen and config.servers[name].get("allow") != "write":
                 config.set(name, "allow", "write")
                 self._plan.say(config.path, f"~ {name}: may write without asking")
+
+    def offer_grants(self, names: Sequence[str], chosen: Collection[str]) -> None:
+        """Posting and merging need a grant of their own, whatever a server's `allow`."""
+        plan = self._plan
+        users = self._users_of_capabilities(names)
+        if unknown := sorted(set(chosen) - set(users)):
+            offered = ", ".join(users) or "none"
+            raise PcmcpError(f"--grant names {unknown[0]}, which these servers do not need. They need: {offered}.")
+        standing = [grant.terms for grant in plan.grants]
+        for capability, servers in users.items():
+            if (terms := GrantTerms(capability)) in standing:
+                continue
+            writers = ", ".join(name for name in servers if plan.config.servers[name].get("allow") == "write")
+            deed = _DEEDS[capability.rpartition(".")[2]]
+            is_asked = writers and self._may_ask and not chosen
+            if capability in chosen or (is_asked and self._is_yes(f"May {writers} also {deed} without asking?")):
+                plan.new_grants.append(terms)
+                plan.say(VAULT, f"+ a grant of {in_words(terms)}")
+            elif writers and not is_asked:
+                command = plan.vault.home.command("grant", capability)
+                plan.notes.append(f"To {deed}, {writers} will wait for your approval. To allow it, run: {command}")
 
     async def conclude(
         self, action: str, next_step: str, *, confers_authority: bool = True, backups_first: bool = True
@@ -113,8 +137,19 @@ class Conversation:
         for note in (*self._plan.notes_on_servers(), *dict.fromkeys(self._plan.notes)):
             click.echo(harmless(f"Note: {note}"))
 
+    def _manifest(self, name: str) -> Manifest:
+        return manifest_for(as_model(launch_of(self._plan.config.servers[name])))
+
+    def _users_of_capabilities(self, names: Sequence[str]) -> dict[str, list[str]]:
+        users: dict[str, list[str]] = {}
+        for name in names:
+            needs = {need for rule in self._manifest(name).tools.values() for need in rule.requires_grant}
+            for capability in sorted(need for need in needs if need.rpartition(".")[2] in _DEEDS):
+                users.setdefault(capability, []).append(name)
+        return users
+
     def _introduced(self, name: str) -> str:
-        description = manifest_for(as_model(launch_of(self._plan.config.servers[name]))).description
+        description = self._manifest(name).description
         return f"{name} ({description.rstrip('.')})" if description else name
 
     def _is_yes(self, question: str) -> bool:

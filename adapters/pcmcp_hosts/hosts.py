@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from pcmcp.config.wording import either, squashed
 from pcmcp.errors import PcmcpError
-from pcmcp_hosts.documents import Document, Keys
 
 
 class Host(Struct, frozen=True):
@@ -58,7 +57,7 @@ class Place(Struct, frozen=True, omit_defaults=True):
     file: str
     workspace: str | None = None
     """The project that the list is for."""
-    within: Keys = ()
+    within: tuple[str, ...] = ()
     """The keys above the list's own."""
 
     @property
@@ -102,16 +101,6 @@ def places_of(name: str, file: Path | None = None, workspace: Path | None = None
     if name != "claude-code":
         return [shared]
     return [shared, Place(name, str(user_file(name)), project, ("projects", workspace.as_posix()))]
-
-
-def local_places(place: Place, document: Document) -> list[Place]:
-    """Claude Code's lists for single projects, which it keeps in the user's file."""
-    projects = document.outline(("projects",)) if place.caller == "claude-code" and not place.workspace else None
-    return [
-        Place(place.caller, place.file, str(Path(member.key)), ("projects", member.key))
-        for member in (projects.members if projects else ())
-        if any(word in document.text[member.value_start : member.end] for word in ('"command"', '"url"'))
-    ]
 
 
 def user_file(name: str, platform: str = sys.platform, environ: Mapping[str, str] = os.environ) -> Path:

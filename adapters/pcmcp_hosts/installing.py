@@ -1,5 +1,6 @@
 """Plans the edit that points a host at PCMCP."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -103,7 +104,7 @@ def _gateway_entry(plan: Plan, place: Place, present: Entry) -> Entry:
     args += [] if config.is_at(home.config) else ["--config", str(config.path)]
     args += ["--workspace", workspace] if workspace else []
     kept = earlier.get("env", {})
-    env = variables_to_pass_on(host, launches) | kept
+    env = variables_to_pass_on(host, [*launches, {"store": config.document.source(("store",))}]) | kept
     env |= {"PATH": search_path(kept.get("PATH", "")), "PCMCP_HOME": str(home.path)}
     return ({"type": "stdio"} if host.typed else {}) | present | {"command": program[0], "args": args, "env": env}
 
@@ -124,5 +125,10 @@ def _advise(plan: Plan, place: Place) -> None:
         raise PcmcpError(f"{plan.config.path} does not exist. Import into it first, or correct the path.")
     if plan.vault.keys.place == "PCMCP_KEY":
         plan.notes.append("The vault's key is in PCMCP_KEY, which is never written down. Start the host with it set.")
+    if os.environ.get("PCMCP_STORE"):
+        plan.notes.append(
+            "The store is named by PCMCP_STORE, which is never written down. Start the host with it set, or name the "
+            f"store under `store` in {plan.config.path}. Otherwise its gateway will use another, empty one."
+        )
     if place.workspace and not place.within:
         plan.notes.append(f"{place} will name folders of this machine, so do not share it as it is.")

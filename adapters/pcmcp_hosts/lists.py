@@ -59,6 +59,17 @@ class ServerList:
         listed = declared if isinstance(declared, list) else []
         return {str(each.get("id")): each for each in listed if isinstance(each, dict)}
 
+    @property
+    def local_places(self) -> list[Place]:
+        """Claude Code's lists for single projects, which it keeps in the user's file."""
+        place, document = self.place, self.document
+        projects = document.outline(("projects",)) if place.caller == "claude-code" and not place.workspace else None
+        return [
+            Place(place.caller, place.file, str(Path(member.key)), ("projects", member.key))
+            for member in (projects.members if projects else ())
+            if any(word in document.text[member.value_start : member.end] for word in ('"command"', '"url"'))
+        ]
+
     def launch(self, name: str) -> Entry:
         """Empty for an entry that is malformed."""
         try:

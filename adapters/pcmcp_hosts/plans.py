@@ -3,14 +3,18 @@
 import copy
 import json
 import re
+import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
 from pcmcp.config.launch_edits import describe_launch
+from pcmcp.config.model import GrantTerms
 from pcmcp.config.variables import SECRET
 from pcmcp.errors import PcmcpError
 from pcmcp.text import shown
+from pcmcp.vault.grants import Grant
+from pcmcp.vault.logins import Login
 from pcmcp.vault.scrub import placeholder
 from pcmcp.vault.secrets import MAX_SECRET_LENGTH
 from pcmcp.vault.vault import Vault
@@ -36,11 +40,24 @@ VAULT = "the vault"
 
 
 class Plan:
-    def __init__(self, vault: Vault, config: Path | None, secrets: dict[str, str], records: dict[Place, Record]):
+    def __init__(
+        self,
+        vault: Vault,
+        config: Path | None,
+        secrets: dict[str, str],
+        records: dict[Place, Record],
+        grants: list[Grant],
+    ):
         self.vault = vault
         self.config = ConfigDraft((config or vault.home.config).expanduser().absolute())
         self.records = records
         self.new_secrets: dict[str, str] = {}
+        self.grants = grants
+        """Those that are active."""
+        self.new_grants: list[GrantTerms] = []
+        self.revoked: list[Grant] = []
+        self.logouts: dict[str, list[Login]] = {}
+        """By server."""
         self.files: dict[Path, TextFile] = {}
         """The hosts' files, as they were read."""
         self.edited: dict[Path, Document] = {}
@@ -61,7 +78,8 @@ class Plan:
     @classmethod
     async def begin(cls, vault: Vault, config: Path | None) -> "Plan":
         unsealed = await vault.store.read(vault.secrets.unseal_all)
-        return cls(vault, config, unsealed.values, await read_records(vault))
+        grants = [grant for grant in await vault.store.read(vault.grants.all) if grant.state(time.time()) == "active"]
+        return cls(vault, config, unsealed.values, await read_records(vault), grants)
 
     @property
     def secrets(self) -> dict[str, str]:
@@ -77,7 +95,7 @@ class Plan:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.config.edited or self.edited or self.new_secrets or self.changed_records)
+        return not (self.config.edited or self.edited or self.new_secrets or self.new_grants or self.changed_records)
 
     def say(self, about: Place | Path | str, *lines: str) -> None:
         self.lines.setdefault(str(about), []).extend(lines)

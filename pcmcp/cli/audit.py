@@ -1,13 +1,12 @@
 """`pcmcp audit`."""
 
-import asyncio
 import os
 import sys
 import time
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TextIO, get_args
+from typing import TYPE_CHECKING, Any, TextIO, get_args
 
 import click
 
@@ -15,12 +14,11 @@ from pcmcp.cli.command import NAME, Group, Parsed, json_option, open_vault
 from pcmcp.cli.output import print_json, print_list, print_table, progress
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError, RefusalCode
-from pcmcp.store import Db
 from pcmcp.text import counted, shown
-from pcmcp.vault.audit import reading, verifying
-from pcmcp.vault.audit.export import write_csv, write_jsonl
-from pcmcp.vault.audit.pruning import KEPT_DAYS, prune_batch
-from pcmcp.vault.audit.reading import Entry, Query
+
+if TYPE_CHECKING:
+    from pcmcp.store import Db
+    from pcmcp.vault.audit.reading import Entry, Query
 
 _STATUSES = ("ok", "error", "cancelled", "unknown", *get_args(RefusalCode))
 _COLUMNS = ("id", "time", "caller", "what", "status", "duration_ms", "detail")
@@ -50,10 +48,12 @@ def _filters(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def _query(grant: str | None, secret: str | None, **filters: Any) -> Query:
+def _query(grant: str | None, secret: str | None, **filters: Any) -> "Query":
+    from pcmcp.vault.audit import reading
+
     if grant and secret:
         raise PcmcpError("Give --grant or --secret, not both.")
-    return Query(subject=f"grant:{grant}" if grant else secret and f"secret:{secret}", **filters)
+    return reading.Query(subject=f"grant:{grant}" if grant else secret and f"secret:{secret}", **filters)
 
 
 @click.group(cls=Group)
@@ -68,6 +68,8 @@ def audit() -> None:
 @json_option
 async def list_records(as_json: bool, **filters: Any) -> None:
     """List calls, newest first."""
+    from pcmcp.vault.audit import reading
+
     async with open_vault() as vault:
         entries = await vault.store.read(lambda db: list(reading.search(db, _query(**filters))))
     print_list(
@@ -81,8 +83,10 @@ async def list_records(as_json: bool, **filters: Any) -> None:
 async def show(subject: str, as_json: bool) -> None:
     """Show one record, or the whole history of a grant, an approval or a secret."""
 
-    def history(db: Db) -> list[Entry]:
-        subjects = (Query(subject=f"{kind}:{subject}", limit=None) for kind in ("grant", "approval", "secret"))
+    from pcmcp.vault.audit import reading
+
+    def history(db: "Db") -> list["Entry"]:
+        subjects = (reading.Query(subject=f"{kind}:{subject}", limit=None) for kind in ("grant", "approval", "secret"))
         return next(filter(None, (list(reading.search(db, query))[::-1] for query in subjects)), [])
 
     async with open_vault() as vault:
@@ -102,6 +106,8 @@ async def show(subject: str, as_json: bool) -> None:
 @json_option
 async def verify(as_json: bool) -> None:
     """Check that no record has been edited, deleted, reordered or cut off."""
+    from pcmcp.vault.audit import verifying
+
     async with open_vault() as vault:
         anchored = vault.anchor.read()
         with progress("Checking the chain"):
@@ -125,6 +131,9 @@ async def verify(as_json: bool) -> None:
 @click.option("-o", "--output", type=Path, metavar="FILE", help="A new file. Default: stdout.")
 async def export(form: str | None, output: Path | None, **filters: Any) -> None:
     """Write calls and events, newest first."""
+    from pcmcp.vault.audit import reading
+    from pcmcp.vault.audit.export import write_csv, write_jsonl
+
     is_csv = form == "csv" or (form is None and output is not None and output.suffix.lower() == ".csv")
     query, write = _query(**filters, events=True, limit=None), write_csv if is_csv else write_jsonl
     async with open_vault() as vault:
@@ -138,11 +147,13 @@ async def export(form: str | None, output: Path | None, **filters: Any) -> None:
 
 
 @audit.command()
-@click.option(
-    "--older-than", type=Parsed("age", parse_duration), default="90d", show_default=True, help=f"{KEPT_DAYS}d or more."
-)
+@click.option("--older-than", type=Parsed("age", parse_duration), default="90d", show_default=True)
 async def prune(older_than: float) -> None:
-    """Drop old records. What is left still verifies."""
+    """Drop old records. The last month is always kept, and what is left still verifies."""
+    import asyncio
+
+    from pcmcp.vault.audit.pruning import prune_batch
+
     dropped = 0
     async with open_vault() as vault:
         while batch := await vault.store.write(lambda db: prune_batch(db, vault.chain, older_than)):
@@ -155,7 +166,7 @@ def _created(path: Path, encoding: str) -> TextIO:
     return open(path, "x", encoding=encoding, newline="", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
-def _row(entry: Entry) -> Entry:
+def _row(entry: "Entry") -> "Entry":
     if entry["kind"] == "call":
         status = "outcome unknown" if entry.get("status") == "unknown" else entry.get("status")
         return entry | {

@@ -3,6 +3,7 @@
 import codecs
 import os
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,8 +11,9 @@ from pcmcp.children.environment import LINEAGE
 from pcmcp.cli.terminal import has_terminal, read_line
 from pcmcp.errors import PcmcpError
 from pcmcp.text import harmless
-from pcmcp.vault.password import check_password, has_password
-from pcmcp.vault.vault import Vault
+
+if TYPE_CHECKING:
+    from pcmcp.vault.vault import Vault
 
 _STDIN_BYTES = 1024 * 1024
 
@@ -26,13 +28,15 @@ def is_at_terminal() -> bool:
 
 
 class Operator:
-    def __init__(self, vault: Vault, password_stdin: bool) -> None:
+    def __init__(self, vault: "Vault", password_stdin: bool) -> None:
         self._vault = vault
         self._password_stdin = password_stdin
         self._piped: str | None = None
 
     async def confirm(self, question: str) -> None:
         """Returns only on a yes. Once there is a password, giving it is the yes."""
+        from pcmcp.vault.password import has_password
+
         question = harmless(question, keep="\n")
         if self._password_stdin or await self._vault.store.read(has_password):
             if not self._password_stdin:
@@ -54,6 +58,8 @@ class Operator:
             )
 
     async def check_password(self) -> None:
+        from pcmcp.vault.password import check_password
+
         if not self._password_stdin and not has_terminal():
             raise PcmcpError("This needs the operator password. Run it in a terminal, or pass --password-stdin.")
         await check_password(self._vault.store, self._vault.chain, self.hidden_line("Operator password: "))

@@ -1,4 +1,8 @@
-"""What every command shares: async bodies, one clear message on failure, and the common options."""
+"""What every command shares: async bodies, one clear message on failure, and the common options.
+
+`--help` and Tab import a command's module and run none of it. So the top of such a module imports only what declares
+the command, and its body imports what does the work.
+"""
 
 import contextlib
 import inspect
@@ -6,16 +10,17 @@ import io
 import sys
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcmcp import tasks
 from pcmcp.errors import PcmcpError
-from pcmcp.home import Home
 from pcmcp.operations import fields
 from pcmcp.text import harmless
-from pcmcp.vault.vault import Vault
+
+if TYPE_CHECKING:
+    from pcmcp.home import Home
+    from pcmcp.vault.vault import Vault
 
 
 def _keep(ctx: click.Context, _: click.Parameter, config: Path | None) -> Path | None:
@@ -30,6 +35,8 @@ class Command(click.Command):
             self.params.append(click.Option(["--config"], type=Path, hidden=True, expose_value=False, callback=_keep))
 
     def invoke(self, ctx: click.Context) -> None:
+        from pcmcp import tasks
+
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
@@ -83,13 +90,17 @@ workspace_option = click.option("--workspace", type=Path, metavar="DIR", help="W
 caller_option = click.option("--caller", type=CALLER, default="local", show_default=True, help="Whose calls these are.")
 
 
-def open_home() -> Home:
-    """With the `--config` of the command that is running."""
+def open_home(config: Path | None = None) -> "Home":
+    """With this config, or else the `--config` of the command that is running. Either may name the store."""
+    from pcmcp.home import Home
+
     ctx = click.get_current_context(silent=True)
-    return Home.open(config=ctx.meta.get("config") if ctx else None)
+    return Home.open(config=config or (ctx.meta.get("config") if ctx else None))
 
 
 @contextlib.asynccontextmanager
-async def open_vault() -> AsyncIterator[Vault]:
-    async with Vault.open(open_home()) as vault:
+async def open_vault(config: Path | None = None) -> AsyncIterator["Vault"]:
+    from pcmcp.vault.vault import Vault
+
+    async with Vault.open(open_home(config)) as vault:
         yield vault

@@ -1,24 +1,26 @@
 """`pcmcp approvals`, `approve`, `deny`, `clear`, `stop` and `resume`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from pcmcp.cli.authority import Operator, password_option
-from pcmcp.cli.command import NAME, Command, json_option, open_vault
+from pcmcp.cli.command import NAME, Command, json_option, open_home, open_vault
 from pcmcp.cli.output import print_list
 from pcmcp.errors import PcmcpError
-from pcmcp.gate import taint
-from pcmcp.gate.approvals import Approvals, Span, check_choice
-from pcmcp.gate.asking import presented
-from pcmcp.home import Home
-from pcmcp.operations import consent
 
-_SPANS: dict[Span, str] = {"once": "this once", "hour": "this tool for an hour", "always": "this tool always"}
+if TYPE_CHECKING:
+    from pcmcp.gate.approvals import Span
+
+_SPANS: dict["Span", str] = {"once": "this once", "hour": "this tool for an hour", "always": "this tool always"}
 
 
 @click.command(cls=Command)
 @json_option
 async def approvals(as_json: bool) -> None:
     """List the calls that are waiting for you."""
+    from pcmcp.gate.approvals import Approvals
+
     async with open_vault() as vault:
         rows = [approval.described() for approval in await vault.store.read(Approvals(vault).pending)]
     print_list(rows, ("id", "caller", "tool", "effect", "arguments"), as_json=as_json, if_empty="Nothing is waiting.")
@@ -31,8 +33,12 @@ async def approvals(as_json: bool) -> None:
 @click.option("--always", "span", flag_value="always", help="The same, until you revoke the grant.")
 @click.option("--as-write", is_flag=True, help="Relabel a tool that only its server's hint makes destructive.")
 @password_option
-async def approve(approval_id: str, span: Span, as_write: bool, password_stdin: bool) -> None:
+async def approve(approval_id: str, span: "Span", as_write: bool, password_stdin: bool) -> None:
     """Show a held call in full, and let it run when the agent repeats it."""
+    from pcmcp.gate.approvals import Approvals, check_choice
+    from pcmcp.gate.asking import presented
+    from pcmcp.operations import consent
+
     async with open_vault() as vault:
         approval = await vault.store.read(lambda db: Approvals(vault).require(db, approval_id))
         check_choice(approval, span, as_write=as_write)
@@ -53,6 +59,8 @@ async def approve(approval_id: str, span: Span, as_write: bool, password_stdin: 
 @click.argument("approval_id", type=NAME, metavar="ID")
 async def deny(approval_id: str) -> None:
     """Refuse a held call, or take back an approval that is not yet used, with the grants that it made."""
+    from pcmcp.operations import consent
+
     async with open_vault() as vault:
         await consent.deny(vault, approval_id)
     click.echo("Denied.")
@@ -63,6 +71,9 @@ async def deny(approval_id: str) -> None:
 @password_option
 async def clear(caller: str, password_stdin: bool) -> None:
     """Trust a caller again after it has read injected instructions."""
+    from pcmcp.gate import taint
+    from pcmcp.operations import consent
+
     async with open_vault() as vault:
         operator = Operator(vault, password_stdin)
         if not (cause := await vault.store.read(lambda db: taint.taint_of(db, caller))):
@@ -79,7 +90,9 @@ async def clear(caller: str, password_stdin: bool) -> None:
 @click.command(cls=Command)
 async def stop() -> None:
     """The kill switch: refuse new calls in every gateway, and cancel those in flight."""
-    consent.stop(Home.open())
+    from pcmcp.operations import consent
+
+    consent.stop(open_home())
     click.echo("Stopped. To go on, run: pcmcp resume")
     try:
         async with open_vault() as vault:
@@ -92,6 +105,8 @@ async def stop() -> None:
 @password_option
 async def resume(password_stdin: bool) -> None:
     """Lift the kill switch."""
+    from pcmcp.operations import consent
+
     async with open_vault() as vault:
         await Operator(vault, password_stdin).confirm("Let calls run again?")
         await consent.resume(vault)

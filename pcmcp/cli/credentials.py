@@ -11,12 +11,6 @@ from pcmcp.cli.terminal import has_terminal
 from pcmcp.config.model import CallerTerms, Effect
 from pcmcp.config.units import parse_duration, parse_rate
 from pcmcp.errors import PcmcpError
-from pcmcp.operations import secrets
-from pcmcp.vault.audit.chain import OPERATOR
-from pcmcp.vault.audit.reading import has_calls
-from pcmcp.vault.password import has_password, set_password
-from pcmcp.vault.scrub import placeholder
-from pcmcp.vault.tokens import create_token, in_words, list_tokens, revoke_token
 
 
 @click.group(cls=Group)
@@ -34,6 +28,9 @@ async def set_secret(
     name: str, tool: str | None, argument: str | None, when: tuple[tuple[str, str], ...], password_stdin: bool
 ) -> None:
     """Store a value, from a prompt or stdin. When binding a stored secret, give an empty value to keep it."""
+    from pcmcp.operations import secrets
+    from pcmcp.vault.scrub import placeholder
+
     binding = secrets.binding_of(tool, argument, when)
     async with open_vault() as vault:
         operator = Operator(vault, password_stdin)
@@ -50,6 +47,8 @@ async def set_secret(
 @json_option
 async def list_secrets(as_json: bool) -> None:
     """List names, previews and bindings. No command shows a value."""
+    from pcmcp.operations import secrets
+
     async with open_vault() as vault:
         rows = await secrets.listing(vault)
     if not as_json:
@@ -62,6 +61,8 @@ async def list_secrets(as_json: bool) -> None:
 @click.argument("name", type=NAME)
 async def unbind(name: str) -> None:
     """Stop filling a secret into any call."""
+    from pcmcp.operations import secrets
+
     async with open_vault() as vault:
         await secrets.unbind(vault, name)
     click.echo(f"{name} is bound to nothing.")
@@ -71,6 +72,8 @@ async def unbind(name: str) -> None:
 @click.argument("name", type=NAME)
 async def delete(name: str) -> None:
     """Delete a secret, with its older versions and its bindings."""
+    from pcmcp.operations import secrets
+
     async with open_vault() as vault:
         await secrets.delete(vault, name)
     click.echo(f"Deleted {name}.")
@@ -79,6 +82,8 @@ async def delete(name: str) -> None:
 @secret.command("rotate-key")
 async def rotate_key() -> None:
     """Encrypt everything again under a new key. Running gateways follow."""
+    from pcmcp.vault.audit.chain import OPERATOR
+
     async with open_vault() as vault:
         await vault.keys.rotate(vault.store, lambda db: vault.chain.append(db, "rotation", OPERATOR))
     if vault.keys.place == "PCMCP_KEY":
@@ -98,6 +103,9 @@ def password() -> None:
 )
 async def set_operator_password(password_stdin: bool) -> None:
     """Set or change the password."""
+    from pcmcp.vault.audit.reading import has_calls
+    from pcmcp.vault.password import has_password, set_password
+
     async with open_vault() as vault:
         operator = Operator(vault, password_stdin)
         if await vault.store.read(has_password):
@@ -125,6 +133,8 @@ def token() -> None:
 @password_option
 async def create(name: str, servers: tuple[str, ...], password_stdin: bool, **limits: Any) -> None:
     """Print a new token. It is shown only now."""
+    from pcmcp.vault.tokens import create_token, in_words
+
     terms = CallerTerms(servers or None, **limits)
     async with open_vault() as vault:
         question = f"Let whoever holds this token call as {name}, {in_words(terms)}?"
@@ -136,6 +146,8 @@ async def create(name: str, servers: tuple[str, ...], password_stdin: bool, **li
 @json_option
 async def list_all_tokens(as_json: bool) -> None:
     """List the tokens, and what each may reach."""
+    from pcmcp.vault.tokens import list_tokens
+
     async with open_vault() as vault:
         rows = await vault.store.read(list_tokens)
     columns = ("name", "state", "servers", "effect", "rate", "created", "expires")
@@ -146,6 +158,8 @@ async def list_all_tokens(as_json: bool) -> None:
 @click.argument("name", type=NAME)
 async def revoke(name: str) -> None:
     """Refuse a token from its next request."""
+    from pcmcp.vault.tokens import revoke_token
+
     async with open_vault() as vault:
         await vault.store.write(lambda db: revoke_token(db, vault.chain, name))
     click.echo(f"Revoked {name}.")

@@ -23,7 +23,7 @@ async def doctor(config: Path | None, workspace: Path | None, as_json: bool) -> 
     with progress("Checking") as report:
         from pcmcp.cli.examination import examine
 
-        findings = await examine(config, workspace, report)
+        findings = await examine(config, workspace or Path.cwd(), report)  # as if an editor had this folder open
     problems, warnings = (sum(found.status == status for found in findings) for status in ("problem", "warning"))
     if as_json:
         print_json([found._asdict() | {"ok": found.status != "problem"} for found in findings])

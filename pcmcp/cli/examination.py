@@ -16,10 +16,11 @@ from pcmcp.children.child import Child
 from pcmcp.children.dialing import SILENT
 from pcmcp.children.log import log_path
 from pcmcp.children.oauth.bearer import NEEDS_LOGIN
+from pcmcp.cli.command import open_home
 from pcmcp.config.model import Command, Config, Launch, Unresolved
 from pcmcp.config_file import ConfigFile
 from pcmcp.errors import PcmcpError, Refusal
-from pcmcp.gate.kill_switch import KillSwitch
+from pcmcp.gate.kill_switch import KillSwitch, is_on_in
 from pcmcp.home import Home
 from pcmcp.operations.servers import problems, server_row
 from pcmcp.runtime import Options, Runtime
@@ -48,11 +49,12 @@ class Finding(NamedTuple):
 
 
 async def examine(path: Path | None, workspace: Path | None, report: Report) -> list[Finding]:
-    home = Home.open(config=path)
+    home = open_home(path)
     config, about_config = _config(home, path, workspace)
     report("Checking the vault")
-    is_open, about_vault = await _vault(home)
-    findings = [about_config, *_home(home), *about_vault]
+    kill_switch = KillSwitch(home)
+    is_open, about_vault = await _vault(home, kill_switch)
+    findings = [about_config, *_home(home, kill_switch), *about_vault]
     if config and is_open:
         try:
             async with Runtime.open(Options(path, workspace=workspace)) as runtime:
@@ -83,22 +85,23 @@ def _config(home: Home, path: Path | None, workspace: Path | None) -> tuple[Conf
     return file.config, Finding("config", "ok", f"{file.path} has {counted(len(file.config.servers), 'server')}.")
 
 
-def _home(home: Home) -> list[Finding]:
+def _home(home: Home, kill_switch: KillSwitch) -> list[Finding]:
     findings = []
     if sys.platform != "win32" and home.path.stat().st_mode & 0o077:
         command = shlex.join(["chmod", "700", str(home.path)])
         findings.append(Finding("home", "warning", f"Other users can look into it. Run: {command}"))
-    if cause := KillSwitch(home).cause:
+    if cause := kill_switch.cause:
         findings.append(Finding("kill switch", "problem", f"It is on: {cause}"))
     return findings
 
 
-async def _vault(home: Home) -> tuple[bool, list[Finding]]:
-    """Whether a gateway could open it, and what was found."""
+async def _vault(home: Home, kill_switch: KillSwitch) -> tuple[bool, list[Finding]]:
+    """Whether a gateway could open it, and what was found. The kill switch learns what the store says of it."""
     findings = []
     try:
         async with Vault.open(home) as vault:
             findings.append(Finding("key", "ok", f"It comes from {described(vault.keys.place)}, and opens the vault."))
+            kill_switch.is_on_in_store = is_on_in(await vault.store.revisions())
             anchored = vault.anchor.read()
             verdict = await vault.store.read(lambda db: verify(db, vault.chain, anchored))
             await vault.unseal()
@@ -109,7 +112,8 @@ async def _vault(home: Home) -> tuple[bool, list[Finding]]:
         advice = f"Restore a backup, or keep this as evidence. Run: {home.command('audit', 'verify')}"
         return True, [*findings, Finding("store", "problem", f"In its audit trail, {verdict.faults[0]}. {advice}")]
     secrets, records = counted(len(vault.unsealed.values), "secret"), counted(verdict.records, "record")
-    return True, [*findings, Finding("store", "ok", f"It holds {secrets} and an intact audit trail of {records}.")]
+    store = f"It is shared, at {vault.store.name}, and" if vault.store.is_shared else "It"
+    return True, [*findings, Finding("store", "ok", f"{store} holds {secrets} and an intact audit trail of {records}.")]
 
 
 async def _servers(runtime: Runtime, config: Config, report: Report) -> list[Finding]:

@@ -9,15 +9,12 @@ from pcmcp.cli.command import NAME, NAME_AND_GLOB, Command, Parsed, json_option,
 from pcmcp.cli.output import print_json, print_list
 from pcmcp.config.model import GrantTerms, Rate
 from pcmcp.config.units import parse_duration, parse_rate, parse_size
-from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE
-from pcmcp.operations import grants as operations
 from pcmcp.text import harmless
-from pcmcp.vault.grants import CONFIG_PREFIX, in_words
 
 
 @click.command(cls=Command)
 @click.argument("capability", type=NAME)
-@click.option("--uses", type=click.IntRange(1, operations.MOST_USES), metavar="N", help="How many calls it admits.")
+@click.option("--uses", type=click.IntRange(1), metavar="N", help="How many calls it admits.")
 @click.option("--ttl", type=Parsed("1h", parse_duration), help="How long it lasts.")
 @click.option("--rate", type=Parsed("10/h", parse_rate), help="How fast it may be used.")
 @click.option("--caller", type=NAME, help="Only for this caller.")
@@ -49,6 +46,12 @@ async def grant(
     as_json: bool,
 ) -> None:
     """Let calls that need CAPABILITY, such as files.write, run without asking. No limit unless you give one."""
+    from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE
+    from pcmcp.operations import grants as operations
+    from pcmcp.vault.grants import in_words
+
+    if uses and uses > operations.MOST_USES:
+        raise click.BadParameter("it is too large. Leave it out for no limit.", param_hint="--uses")
     scope = operations.scope_of(capability, tool, args, urls, methods, paths, max_bytes)
     terms = GrantTerms(capability, caller, scope, uses, ttl, rate)
     async with open_vault() as vault:
@@ -68,6 +71,9 @@ async def grant(
 @json_option
 async def grants(everything: bool, as_json: bool) -> None:
     """List the active grants."""
+    from pcmcp.operations import grants as operations
+    from pcmcp.vault.grants import CONFIG_PREFIX
+
     async with open_vault() as vault:
         rows = await operations.listing(vault, everything=everything)
     columns = ("id", "capability", "state", "caller", "uses_left", "expires", "rate", "scope")
@@ -80,6 +86,8 @@ async def grants(everything: bool, as_json: bool) -> None:
 @click.argument("grant_id", type=NAME, metavar="ID")
 async def revoke(grant_id: str) -> None:
     """End a grant, and any narrowed from it, in every gateway."""
+    from pcmcp.operations import grants as operations
+
     async with open_vault() as vault:
         await operations.revoke(vault, grant_id)
     click.echo(f"Revoked {grant_id}.")

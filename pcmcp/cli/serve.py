@@ -1,13 +1,5 @@
 """`pcmcp serve`, and the built-ins' standalone servers."""
 
-import asyncio
-import contextlib
-import gc
-import logging
-import os
-import signal
-import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,14 +9,6 @@ from pcmcp.cli.command import Command, Parsed, caller_option, config_option, wor
 from pcmcp.config.model import Allow, CatalogMode
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError
-from pcmcp.runtime import Options, Runtime
-from pcmcp.serving import logs
-from pcmcp.wire.requester import Caller
-from pcmcp.wire.stdio import serve_stdio
-
-log = logging.getLogger(__name__)
-
-_OTLP_VARIABLES = frozenset({"OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"})
 
 
 @click.command(cls=Command)
@@ -56,6 +40,9 @@ async def serve(
     **http: Any,
 ) -> None:
     """Serve all your servers as one."""
+    from pcmcp.cli.fronts import run_gateway
+    from pcmcp.runtime import Options
+
     if http["anonymous"] and transport == "stdio":
         raise PcmcpError("--anonymous is for --transport http or sse. On stdio, the caller is --caller.")
     options = Options(
@@ -68,15 +55,7 @@ async def serve(
         with_servers=with_servers,
         allow=allow,
     )
-    with contextlib.suppress(asyncio.CancelledError):
-        cancel_on_signals()
-        async with Runtime.open(options) as runtime:
-            with _monitored(runtime, log_format):
-                gc.freeze()  # what has been imported lives for ever, so the collector need not look at it again
-                if transport == "stdio":
-                    await serve_stdio(runtime.service, Caller(caller), runtime.roster.valve)
-                else:
-                    await _serve_http(runtime, transport == "sse", **http)
+    await run_gateway(options, transport, caller, log_format, http)
 
 
 def standalone(origin: str, name: str, *, with_servers: bool = False) -> click.Command:
@@ -91,56 +70,7 @@ def standalone(origin: str, name: str, *, with_servers: bool = False) -> click.C
     )
 
 
-@contextlib.contextmanager
-def _monitored(runtime: Runtime, log_format: str) -> Iterator[None]:
-    logs.log_to_stderr(runtime.roster.scrub_text, as_json=log_format == "json")
-    with contextlib.ExitStack() as closing:
-        if not _OTLP_VARIABLES.isdisjoint(os.environ) and os.environ.get("OTEL_SDK_DISABLED", "").lower() != "true":
-            try:
-                from pcmcp.serving.spans import Spans
-            except ImportError:
-                log.warning("No spans are sent without the `otel` extra: pip install '.[otel]'")
-            else:
-                spans = closing.enter_context(contextlib.closing(Spans(os.environ.get("OTEL_SERVICE_NAME", "pcmcp"))))
-                runtime.dispatcher.monitors.append(spans.trace)
-        if log_format == "json":
-            runtime.dispatcher.monitors.append(logs.log_call)
-        yield
+def cancel_on_signals() -> None:
+    from pcmcp.cli import signals
 
-
-async def _serve_http(runtime: Runtime, sse: bool, **options: Any) -> None:
-    from pcmcp.serving.replica import HttpOptions, Replica
-
-    replica, asked_to_end = Replica(runtime, HttpOptions(**options), sse=sse), asyncio.Event()
-    if sys.platform != "win32":
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asked_to_end.set)
-
-    async def drain_then_end(serving: asyncio.Task[Any]) -> None:
-        await asked_to_end.wait()
-        cancel_on_signals(serving)  # a second one does not wait
-        await replica.drain()
-        _cancel_once(serving)
-
-    draining = asyncio.create_task(drain_then_end(_this_task()))
-    try:
-        await replica.serve()
-    finally:
-        draining.cancel()
-
-
-def cancel_on_signals(task: asyncio.Task[Any] | None = None) -> None:
-    task = task or _this_task()
-    if sys.platform != "win32":
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, _cancel_once, task)
-
-
-def _cancel_once(task: asyncio.Task[Any]) -> None:
-    if not task.cancelling():
-        task.cancel()
-
-
-def _this_task() -> asyncio.Task[Any]:
-    task = asyncio.current_task()
-    assert task
-    return task
+    signals.cancel_on_signals()

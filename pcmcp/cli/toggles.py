@@ -1,5 +1,7 @@
 """`pcmcp toggle`. Loosening is a ceremony; tightening is not."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from pcmcp.cli.authority import Operator, password_option
@@ -8,9 +10,9 @@ from pcmcp.cli.output import print_list
 from pcmcp.cli.terminal import Line, has_terminal, read_line
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError
-from pcmcp.gate import toggles
-from pcmcp.gate.toggles import TOGGLES, Toggle
-from pcmcp.operations import toggles as operations
+
+if TYPE_CHECKING:
+    from pcmcp.gate.toggles import Toggle
 
 
 @click.group(cls=Group)
@@ -22,6 +24,8 @@ def toggle() -> None:
 @json_option
 async def list_toggles(as_json: bool) -> None:
     """Show each toggle's state."""
+    from pcmcp.operations import toggles as operations
+
     async with open_vault() as vault:
         rows = await operations.listing(vault)
     print_list(rows, ("id", "state", "cap", "until", "summary"), as_json=as_json, if_empty="")
@@ -34,6 +38,9 @@ async def list_toggles(as_json: bool) -> None:
 @password_option
 async def loosen(name: str, cap: str, ttl: float | None, password_stdin: bool) -> None:
     """Loosen a toggle: read the warning, type the phrase, and give the password."""
+    from pcmcp.gate import toggles
+    from pcmcp.operations import toggles as operations
+
     chosen = toggles.named(name)
     async with open_vault() as vault:
         await operations.loosen(vault, chosen, _AtTerminal(Operator(vault, password_stdin), cap), ttl)
@@ -44,20 +51,24 @@ async def loosen(name: str, cap: str, ttl: float | None, password_stdin: bool) -
 @click.argument("name")
 async def tighten(name: str) -> None:
     """Make a toggle restrictive, at once."""
-    await _tighten([toggles.named(name)])
+    from pcmcp.gate import toggles
+    from pcmcp.operations import toggles as operations
+
+    chosen = toggles.named(name)
+    async with open_vault() as vault:
+        await operations.tighten(vault, [chosen])
     click.echo(f"{name} is restrictive.")
 
 
 @toggle.command()
 async def reset() -> None:
     """Make every toggle restrictive, at once."""
-    await _tighten(list(TOGGLES.values()))
-    click.echo("Every toggle is restrictive.")
+    from pcmcp.gate.toggles import TOGGLES
+    from pcmcp.operations import toggles as operations
 
-
-async def _tighten(chosen: list[Toggle]) -> None:
     async with open_vault() as vault:
-        await operations.tighten(vault, chosen)
+        await operations.tighten(vault, list(TOGGLES.values()))
+    click.echo("Every toggle is restrictive.")
 
 
 class _AtTerminal:
@@ -65,7 +76,9 @@ class _AtTerminal:
         self._operator = operator
         self._cap = cap
 
-    def phrase(self, toggle: Toggle) -> Line:
+    def phrase(self, toggle: "Toggle") -> Line:
+        from pcmcp.gate import toggles
+
         if not has_terminal():
             raise PcmcpError("Loosening a toggle takes a typed phrase, so it must be run in a terminal.")
         if self._cap:
@@ -78,5 +91,5 @@ class _AtTerminal:
     def password(self) -> str:
         return self._operator.hidden_line("Operator password: ")
 
-    def cap(self, toggle: Toggle) -> str:
+    def cap(self, toggle: "Toggle") -> str:
         return self._cap or (read_line(f"Cap ({toggle.cap_meaning}): ").text if toggle.cap else "")

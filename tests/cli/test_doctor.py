@@ -84,3 +84,8 @@ def test_a_terminal_sees_progress_and_no_escape_from_a_server(site):
         terminal.expect(r"| \x1b[2Jbye").expect("Found 1 problem.")
         assert terminal.exit_code() == 1
     assert "\x1b[2J" not in terminal.screen
+
+
+def test_a_server_that_works_in_an_editors_folder_is_tried_in_this_one(site):
+    site.configure({"notes": site.echo(tool("look"), env={"ROOT": "${workspaceFolder}"})})
+    assert findings(site, ok=True)["notes"].startswith("ok:")

@@ -79,7 +79,7 @@ def test_a_known_servers_secret_can_come_later(desk):
         ("add filesistem", "did you mean filesystem"),
         ("add filesystem", "needs FOLDER"),
         ("add mine node server.js", "command after --"),
-        ("add mine --url ftp://x.example -H X-Key:hidden-123456", "must be an http:// or https:// address"),
+        ("add mine --url ftp://x.example -H X-Key:hidden-123456", "expected an http:// or https:// address"),
         ("add mine --url https://x.example -- x", "Give one of"),
         ("add mine -e NOVALUE -- x", "expected NAME=VALUE"),
         ("add loop -- pcmcp serve", "this same gateway"),
@@ -100,3 +100,18 @@ def test_an_entry_that_others_inherit_from_is_not_removed(desk):
     assert desk.site.config.read_text() == text
     desk.run("remove", "b")
     assert list(desk.servers) == ["a"]
+
+
+def test_a_command_without_its_dashes_is_not_taken_for_a_folder(desk):
+    assert "add filesystem -- sh" in desk.run("add", "filesystem", "sh", "server.sh", ok=False)
+    assert not desk.site.config.exists()
+
+
+def test_a_folder_that_is_not_there_is_pointed_out(desk, tmp_path):
+    assert f"{tmp_path / 'ntoes'} does not exist" in desk.run("add", "filesystem", "ntoes")
+    assert "does not exist" not in desk.run("add", "filesystem", ".", "--name", "here")
+
+
+@pytest.mark.parametrize("url", ["", "tracker.example/mcp", "ftp://tracker.example", "https://"])
+def test_a_bad_address_is_blamed_on_the_option_and_not_on_the_config(desk, url):
+    assert "Invalid value for '--url'" in desk.run("add", "tracker", "--url", url, ok=False)

@@ -90,3 +90,20 @@ def test_a_login_that_cannot_begin_says_why(site, words, fault):
     remote = {"url": "https://tracker.invalid/mcp"}
     site.configure({"tracker": remote, "keyed": remote | {"headers": {"authorization": "x"}}, "local": site.echo()})
     assert fault in site.run("login", *words, ok=False).stderr
+
+
+def test_removing_a_server_ends_its_login(site, tracker):
+    site.operator("login", "tracker")
+    assert "- the login to tracker" in site.run("remove", "tracker", "--dry-run").stdout
+    assert tracker.provider.refresh
+    assert "Logged out of tracker.\n" in site.run("remove", "tracker").stdout
+    assert not tracker.provider.refresh
+    assert "not logged in" in site.run("login", "tracker", "--forget", ok=False).stderr
+
+
+def test_a_login_is_removed_even_when_its_server_is_gone(site):
+    with running_tracker() as tracker:
+        site.configure({"tracker": {"url": tracker.url}})
+        site.operator("login", "tracker")
+    assert "did not confirm" in site.run("remove", "tracker").stdout
+    assert "not logged in" in site.run("login", "tracker", "--forget", ok=False).stderr
