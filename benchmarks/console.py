@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import psutil
+
 from benchmarks.gateway import report_targets
 from benchmarks.homes import in_vault, pcmcp
 from pcmcp.store import Db
@@ -73,10 +75,13 @@ def measure(home: Path) -> list[tuple[str, float, str, float]]:
             client.post(f"/api/{action}", json=parameters).raise_for_status()
             return (time.perf_counter() - began) * 1000
 
-        return [
-            (f"{name}, ms", statistics.median(milliseconds(*request) for _ in range(ROUNDS)), "<=", 200.0)
-            for name, *request in requests()
-        ]
+        rows, process = [], psutil.Process(console.process.pid)
+        for name, action, parameters in requests():
+            worked = sum(process.cpu_times()[:2])
+            waited = statistics.median(milliseconds(action, parameters) for _ in range(ROUNDS))
+            worked = (sum(process.cpu_times()[:2]) - worked) * 1000 / ROUNDS  # which a busy machine hardly changes
+            rows.append((f"{name} ({worked:.0f} ms of CPU), ms", waited, "<=", 200.0))
+        return rows
 
 
 def main() -> None:

@@ -75,7 +75,8 @@ class _Window:
         return int(self._select("count(*)", condition, values).get)
 
     def refused(self) -> int:
-        return self.count(f"{_ENDED} AND status IN ({_marks(REFUSALS)})", *REFUSALS)
+        # Under a filter by tool each call's status is read, and ruling out the common one first is much quicker.
+        return self.count(f"{_ENDED} AND status <> 'ok' AND status IN ({_marks(REFUSALS)})", *REFUSALS)
 
     def sample(self, size: int) -> list[Entry]:
         newest = [row for kind in (_ENDED, _OPEN) for row in self._select("at, id", kind, (), size)]
