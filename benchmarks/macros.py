@@ -13,18 +13,21 @@ import tempfile
 import time
 from pathlib import Path
 
+from pcmcp_automcp import operations
+from pcmcp_automcp.inference.miner import Miner
 from pcmcp_automcp.recorder import KEPT_CALLS, Extent
-from pcmcp_automcp.records import TRACES
+from pcmcp_automcp.records import TRACES, Batch, Survey, Trace, put
 
 from benchmarks import homes  # noqa: F401  it sets a key, which spares the keychain
 from benchmarks.gateway import report_targets
-from benchmarks.macros_traces import PLANTED, PURE_NOISE, Setting, proposed, score, world
+from benchmarks.macros_traces import PLANTED, PURE_NOISE, Setting, score, world
 from pcmcp import ChildDescriptor
 from pcmcp.runtime import Options, Runtime
 from pcmcp.wire.requester import Caller, Requester
 
 SEEDS = range(1000, 1030)  # the thresholds were chosen on seeds below 100
-BLOCKS, CALLS = 15, 200
+BLOCKS, CALLS = 240, 100
+OFF, SMALL, LARGE = "off", "1,000", "100,000"
 TOOLS = [
     {"name": f"tool_{n}", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}} for n in range(7)
 ]
@@ -41,6 +44,7 @@ class Subject:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.automcp = runtime.builtins.loaded["automcp"]
+        self.locker = self.automcp.clerk.context.locker
 
     async def milliseconds(self, calls: int, caller: str) -> float:
         """Of this process's CPU for each call, with the saving that follows it."""
@@ -54,28 +58,63 @@ class Subject:
         return (time.process_time() - began) * 1000 / calls
 
     async def traces(self) -> int:
-        return sum(Extent.of(key).calls for key in await self.automcp.clerk.context.locker.keys(TRACES))
+        return sum(Extent.of(key).calls for key in await self.locker.keys(TRACES))
+
+    async def cut_to(self, calls: int) -> None:
+        """Drops the oldest traces, so that measuring does not make a small store large."""
+        keys, excess, dropped = await self.locker.keys(TRACES), await self.traces() - calls, []
+        while excess >= Extent.of(keys[0]).calls:
+            excess -= Extent.of(keys[0]).calls
+            dropped.append(keys.pop(0))
+        await self.locker.change(dict.fromkeys(dropped, put(None)), relist=False)
 
 
-async def recording(scratch: Path) -> dict[str, float]:
-    """What recording adds to a call, over a gateway that has it switched off."""
+async def recording(scratch: Path) -> list[dict[str, float]]:
+    """Blocks of calls to each of three gateways, in every order in turn, so that the machine's drift favours none."""
     async with contextlib.AsyncExitStack() as stack:
         subjects = {}
-        for name, record in (("off", False), ("1,000", True), ("100,000", True)):
+        for name in (OFF, SMALL, LARGE):
             (home := scratch / name).mkdir()
-            (home / "config.yaml").write_text(json.dumps({"builtins": {"automcp": {"record": record}}}))
+            (home / "config.yaml").write_text(json.dumps({"builtins": {"automcp": {"record": name != OFF}}}))
             options = Options(home=home, children=[ChildDescriptor("bench", TOOLS, _answer)])
             subjects[name] = Subject(await stack.enter_async_context(Runtime.open(options)))
-        await subjects["off"].milliseconds(1000, "0")
-        await subjects["1,000"].milliseconds(1000, "0")
-        for caller in range(10, -1, -1):  # each caller's traces are bounded
-            await subjects["100,000"].milliseconds(KEPT_CALLS, str(caller))
-        await subjects["100,000"].automcp.clerk.scout.look(None)  # so that no search is under way
+        # All three make the same calls, so that their audit trails are as long and only their traces differ.
+        for subject in subjects.values():
+            for caller in range(10, -1, -1):  # each caller's traces are bounded
+                await subject.milliseconds(KEPT_CALLS, str(caller))
+            await subject.automcp.clerk.scout.look(None)  # so that no search is under way
+        await operations.forget(subjects[SMALL].runtime)
+        await subjects[SMALL].milliseconds(1000, "0")
+        blocks = []
+        for order in itertools.islice(itertools.cycle(itertools.permutations(subjects)), BLOCKS):
+            blocks.append({name: await subjects[name].milliseconds(CALLS, "0") for name in order})
+            await subjects[SMALL].cut_to(1000)
         for name, subject in subjects.items():
             print(f"Traces in the store, {name}: {await subject.traces():,}")
-        blocks = [{name: await it.milliseconds(CALLS, "0") for name, it in subjects.items()} for _ in range(BLOCKS)]
-    print(f"A call with recording off: {statistics.median(block['off'] for block in blocks):.3f} ms")
-    return {name: statistics.median(block[name] - block["off"] for block in blocks) for name in ("1,000", "100,000")}
+    return blocks
+
+
+def microseconds_more(blocks: list[dict[str, float]], one: str, other: str) -> float:
+    """The median of the paired differences. It prints that with its 95% interval, which assumes no distribution."""
+    differences = sorted((block[one] - block[other]) * 1000 for block in blocks)
+    edge, median = int(len(blocks) / 2 - 0.98 * len(blocks) ** 0.5), statistics.median(differences)
+    print(f"{one} less {other}: {median:.1f} µs a call ({differences[edge - 1]:.1f} to {differences[-edge]:.1f})")
+    return median
+
+
+def searching() -> None:
+    traces, miner = world(SEEDS[0], Setting(noise=KEPT_CALLS)).traces, Miner()
+
+    def timed(label: str, miner: Miner, new: list[Trace], last: Survey) -> Survey:
+        began = time.process_time()
+        miner.add(str(new[0].at), Batch("local", "session", new))
+        _, survey = miner.search({}, last)
+        print(f"{label}: {time.process_time() - began:.2f} s")
+        return survey
+
+    survey = timed(f"\nA first search of {len(traces) - 10:,} traces", miner, traces[:-10], Survey())
+    timed("The next, 10 calls later", miner, traces[-10:], survey)
+    timed("The same in a new worker", Miner(), traces, survey)
 
 
 def quality() -> tuple[float, float, int]:
@@ -93,21 +132,19 @@ def quality() -> tuple[float, float, int]:
 
 def main() -> None:
     precision, recall, false = quality()
-    traces = world(SEEDS[0], Setting(noise=KEPT_CALLS)).traces
-    began = time.process_time()
-    proposed(traces)
-    print(f"\nA first search of {len(traces):,} traces, in the worker: {time.process_time() - began:.1f} s")
+    searching()
     with tempfile.TemporaryDirectory() as scratch:
-        added = asyncio.run(recording(Path(scratch)))
+        blocks = asyncio.run(recording(Path(scratch)))
+    print(f"A call with recording off: {statistics.median(block[OFF] for block in blocks):.3f} ms")
+    added = {name: microseconds_more(blocks, name, OFF) for name in (SMALL, LARGE)}
+    growth = microseconds_more(blocks, LARGE, SMALL)
     met = report_targets(
         [
             ("Precision", precision, ">=", 0.9),
             ("Recall", recall, ">=", 0.9),
             ("Proposals from pure noise", false, "<=", 0),
-            *(
-                (f"Microseconds added to a call, from {name} traces", ms * 1000, "<=", 100)
-                for name, ms in added.items()
-            ),
+            *((f"Microseconds added to a call, with {name} traces", cost, "<=", 100) for name, cost in added.items()),
+            ("Microseconds that the further traces cost a call", growth, "<=", 10),
         ]
     )
     sys.exit(not met)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 from pcmcp_automcp.inference.miner import Miner
-from pcmcp_automcp.records import Batch, Trace
+from pcmcp_automcp.records import Batch, Survey, Trace
 
 
 @dataclass(frozen=True)
@@ -14,16 +14,21 @@ class Setting:
     noise: int = 400
     routines: int = 4
     rounds: tuple[int, int] = (3, 8)
+    longest: int = 8
     shared: bool = True
     """Whether the routines use the tools that the noise does."""
     flow: bool = True
     """Whether each step takes a value from an earlier one."""
+    alike: bool = False
+    """Whether a routine's arguments are as random as the noise's, so that only its order tells of it."""
     strays: float = 0.15
     """The chance of an unrelated read between two steps."""
     skew: float = 0
     """The exponent of the Zipf law by which noise picks its tools."""
     values: int = 1000
     """How many different values noise uses, and so how often two of them agree by luck."""
+    bare: bool = False
+    """Whether noise has no arguments, and always the same answer."""
     phases: int = 1
     """Noise goes through this many parts of its tools, one after another."""
 
@@ -46,6 +51,8 @@ def world(seed: int, setting: Setting) -> World:
 
     def noise(among: list[str]) -> Trace:
         (tool,) = rng.choices(among, [1 / rank**setting.skew for rank in range(1, len(among) + 1)])
+        if setting.bare:
+            return call(tool, {}, {})
         arguments = {"item": f"item{rng.randrange(setting.values)}", "project": "acme"}
         return call(tool, arguments, {"id": rng.randrange(setting.values)}, ok=rng.random() > 0.03)
 
@@ -59,24 +66,34 @@ def world(seed: int, setting: Setting) -> World:
             calls.append(call(tool, (taken if setting.flow else {"mode": at}) | {"project": "acme"}, {"ok": True}))
         return calls
 
+    def disguised(calls: list[Trace]) -> list[Trace]:
+        return [msgspec.structs.replace(noise([trace.tool]), ok=trace.ok) for trace in calls]
+
     size = len(tools) // setting.phases
     parts = (at * setting.phases // setting.noise for at in range(setting.noise))
     pieces = [[noise(tools[part * size : (part + 1) * size])] for part in parts]
     for number in range(setting.routines):
         own = tools if setting.shared else [f"r{number}:step_{at}" for at in range(8)]
-        made.planted.add(routine := tuple(rng.sample(own, rng.randint(2, 8))))
+        made.planted.add(routine := tuple(rng.sample(own, rng.randint(2, setting.longest))))
         for _ in range(rng.randint(*setting.rounds)):
-            pieces.insert(rng.randint(0, len(pieces)), round_of(routine))
+            at, calls = rng.randint(0, len(pieces)), round_of(routine)
+            pieces.insert(at, disguised(calls) if setting.alike else calls)
     made.traces = [trace for piece in pieces for trace in piece]
     for at, trace in enumerate(made.traces):
         trace.at = at
     return made
 
 
-def proposed(traces: list[Trace]) -> set[tuple[str, ...]]:
+def searched(traces: list[Trace], last: Survey) -> tuple[set[tuple[str, ...]], Survey]:
+    """By a miner that has only just started, as a command's does."""
     miner = Miner()
     miner.add("batch", Batch("local", "session", traces))
-    return {tuple(finding.macro.tools) for finding in miner.findings({})}
+    findings, survey = miner.search({}, last)
+    return {tuple(finding.macro.tools) for finding in findings}, survey
+
+
+def proposed(traces: list[Trace]) -> set[tuple[str, ...]]:
+    return searched(traces, Survey())[0]
 
 
 def score(setting: Setting, seeds: range) -> tuple[int, int, int]:
@@ -99,8 +116,11 @@ PLANTED = {
     "No noise between rounds": Setting(noise=0),
     "No data flow, tools of their own": Setting(flow=False, shared=False),
     "No data flow, the noise's tools": Setting(flow=False),
+    "The noise's tools, and its random arguments": Setting(alike=True, longest=5),  # a parameter to a step
 }
 PURE_NOISE = {
+    "2 tools with no arguments, 60 calls": Setting(tools=2, noise=60, routines=0, bare=True),
+    "3 tools with no arguments, 30 calls": Setting(tools=3, noise=30, routines=0, bare=True),
     "5 tools, 40 calls": Setting(tools=5, noise=40, routines=0, values=10),
     "8 tools, 300 calls": Setting(tools=8, noise=300, routines=0, values=20),
     "30 tools, 1,000 calls": Setting(noise=1000, routines=0),

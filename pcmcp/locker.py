@@ -16,6 +16,7 @@ Change = Callable[[bytes | None], bytes | None]
 """From a record's value to its new one. None is no record."""
 
 TOPIC = "builtins"
+_LAST_CHARACTER = "\U0010ffff"
 
 
 class Locker:
@@ -23,6 +24,11 @@ class Locker:
         self._vault = vault
         self._origin = origin
         self._opened: dict[str, tuple[bytes, bytes]] = {}
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether replicas on other machines use it too."""
+        return self._vault.store.is_shared
 
     async def read(self, prefix: str) -> dict[str, bytes]:
         """By key. A record that has not changed comes back as the same object."""
@@ -85,9 +91,9 @@ class Locker:
         return self._vault.unsealed.scrubber.find(value) is not None
 
     async def _rows(self, columns: str, prefix: str) -> list[tuple[Any, ...]]:
-        sql = f"SELECT {columns} FROM builtin_data WHERE origin = ? AND substr(key, 1, ?) = ?"
-        rows = await self._vault.store.read(lambda db: list(db.execute(sql, (self._origin, len(prefix), prefix))))
-        return sorted(rows)  # here, since a database's order depends on its locale
+        sql = f"SELECT {columns} FROM builtin_data WHERE origin = ? AND key >= ? AND key < ? ORDER BY key"
+        bounds = self._origin, prefix, prefix + _LAST_CHARACTER  # a range, so that the index finds them
+        return await self._vault.store.read(lambda db: list(db.execute(sql, bounds)))
 
     def _value(self, db: Db, key: str) -> bytes | None:
         sealed = db.execute("SELECT value FROM builtin_data WHERE origin = ? AND key = ?", (self._origin, key)).get

@@ -51,8 +51,12 @@ class Clerk:
         """With whatever the latest calls show, less the routines that are macros already."""
         await self._recorder.flush()
         await self.scout.look(caller)
-        approved = [saved.macro.tools for saved in self.library.saved.values()]
-        return [it for it in await self.proposals.waiting(caller) if not (it.evidence and it.macro.tools in approved)]
+        approved = [saved.macro for saved in self.library.saved.values()]
+        return [
+            it
+            for it in await self.proposals.waiting(caller)
+            if not (it.evidence and any(one.tools == it.macro.tools and one.is_for(it.caller) for one in approved))
+        ]
 
     def describe(self, proposal: Proposal) -> Json:
         evidence = msgspec.to_builtins(proposal.evidence) or {}
@@ -74,6 +78,7 @@ class Clerk:
         macros = [
             {"tool": f"{ORIGIN}:{name}", **outline(saved.macro), "status": "stale" if saved.stale else "approved"}
             for name, saved in (await self.reload()).saved.items()
+            if saved.macro.is_for(requester.caller.name)
         ]
         return {"macros": macros, "proposals": list(map(self.describe, await self.waiting(requester.caller.name)))}
 

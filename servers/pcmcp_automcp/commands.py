@@ -203,7 +203,8 @@ def _read(file: Path) -> str:
 
 async def _approve(runtime: Runtime, subject: str | None, name: str | None, text: str | None, piped: bool) -> None:
     draft = await operations.preview(runtime, subject, name, text)
-    question = f"{draft['yaml']}\nLet agents call this as {draft['tool']} ({draft['effect']})?"
+    who = ", ".join(draft["callers"] or ["every caller"])
+    question = f"{draft['yaml']}\nLet {who} call this as {draft['tool']} ({draft['effect']})?"
     await Operator(runtime.vault, piped).confirm(question)
     saved = await operations.approve(runtime, subject, yaml=draft["yaml"])
     click.echo(f"Approved {saved['tool']}({', '.join(saved['parameters'])}). Each step still passes the gate.")
@@ -211,7 +212,8 @@ async def _approve(runtime: Runtime, subject: str | None, name: str | None, text
 
 def _in_brief(row: Json) -> Json:
     steps = " > ".join(tool.partition(":")[2] for tool in row["steps"])
-    return {"steps": steps, "seen": row.get("evidence", {}).get("occurrences")}
+    caller = row.get("caller") or ", ".join(row["callers"] or ())
+    return {"steps": steps, "caller": caller, "seen": row.get("evidence", {}).get("occurrences")}
 
 
 def _remarks(row: Json) -> list[str]:

@@ -15,7 +15,7 @@ from pcmcp.locker import Locker
 from pcmcp.wire.jsonrpc import Json
 from pcmcp_automcp.bindings import bindings_in
 from pcmcp_automcp.checking import macro_from
-from pcmcp_automcp.model import MAX_NESTING, Macro, MacroError, Step
+from pcmcp_automcp.model import LOCAL, MAX_NESTING, Macro, MacroError, Step
 from pcmcp_automcp.records import MACROS, Record, Sighting, decoded
 from pcmcp_automcp.steps import Known, fault_in_part
 
@@ -27,7 +27,7 @@ class Saved(Record):
     pins: dict[str, Sighting]
     """Each step's tool, as it was when the macro was approved."""
     approved_at: float
-    caller: str = "local"
+    caller: str = LOCAL
     """Whose catalog its tools were found in."""
     stale: str = ""
     """Why its last run was refused, until it is approved again or the tool changes back."""
@@ -58,7 +58,7 @@ class Library:
     def rule(self, name: str) -> ToolRule:
         """The union of what its steps need and do."""
         calls = list(self._calls(name, depth=0))
-        profiles = [profile for _, profile in calls]
+        profiles, callers = [profile for _, profile in calls], self.saved[name].macro.callers
         return ToolRule(
             composite=True,
             effect=max((worst_effect(step, profile) for step, profile in calls), key=_SEVERITY, default="read"),
@@ -66,6 +66,7 @@ class Library:
             requires_grant=tuple(sorted({need for profile in profiles for need in profile.requires_grant})),
             label_arguments=self._label_parameters(name),
             outbound=any(profile.outbound for profile in profiles),
+            callers=tuple(callers) if callers else None,
         )
 
     def users_of(self, name: str) -> list[str]:
@@ -80,6 +81,14 @@ class Library:
         for inner in self.saved[name].macro.inner_macros:
             if inner in self.saved:
                 self.check_nesting(inner, trail)
+
+    def check_callers(self, name: str) -> None:
+        """Whoever has a macro must have those that it calls."""
+        macro = self.saved[name].macro
+        for inner in (self.saved[it].macro for it in sorted(macro.inner_macros) if it in self.saved):
+            if inner.callers and not (macro.callers and all(map(inner.is_for, macro.callers))):
+                only = ", ".join(inner.callers)
+                raise MacroError(f"{name} calls {inner.name}, which only {only} can. Change the `callers` of one.")
 
     def _calls(self, name: str, depth: int) -> Iterator[tuple[Step, Profile]]:
         """With those of the macros that it calls, as they are now."""

@@ -11,6 +11,9 @@ ORIGIN = "automcp"
 OWN_PREFIX = "macro_"
 """Of the names of this child's own tools, which no macro may take or call."""
 
+LOCAL = "local"
+"""The caller that the operator's own commands are."""
+
 MAX_STEPS = 200
 MAX_NESTING = 8
 
@@ -62,6 +65,11 @@ class Macro(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     description: str = ""
     parameters: dict[str, dict[str, Any]] = {}
     steps: list[Step] = []
+    callers: Annotated[list[str], Meta(min_length=1)] | None = None
+    """The only ones who have it as a tool."""
+
+    def is_for(self, caller: str) -> bool:
+        return self.callers is None or caller in self.callers
 
     @property
     def tools(self) -> list[str]:

@@ -20,13 +20,11 @@ from pcmcp_automcp.checking import check_name
 from pcmcp_automcp.clerk import Clerk, outline
 from pcmcp_automcp.files import read_macro, write_macro
 from pcmcp_automcp.library import Library, Saved, pinned, staleness
-from pcmcp_automcp.model import ORIGIN, Macro, MacroError
+from pcmcp_automcp.model import LOCAL, ORIGIN, Macro, MacroError
 from pcmcp_automcp.proposals import Proposal, State, decision
-from pcmcp_automcp.records import MACROS, MINED, SIGHTINGS, TRACES, Sighting, amend, load, put, shelf
+from pcmcp_automcp.records import MACROS, SIGHTINGS, SURVEYS, TRACES, Sighting, amend, load, put, shelf
 from pcmcp_automcp.results import text_of
 from pcmcp_automcp.tools import AutoMcp
-
-_LOCAL = "local"
 
 
 async def list_proposals(runtime: Runtime, caller: str | None = None) -> list[Json]:
@@ -126,7 +124,7 @@ async def resume(runtime: Runtime, run_id: str, stopped_step: Literal["repeat", 
 async def forget(runtime: Runtime, caller: str | None = None) -> None:
     """Deletes the recorded calls of one caller, or of all. Macros, proposals and runs stay."""
     locker = (await _clerk(runtime)).context.locker
-    prefixes = [TRACES, MINED, SIGHTINGS] if caller is None else [shelf(TRACES, caller)]
+    prefixes = [kind if caller is None else shelf(kind, caller) for kind in (TRACES, SURVEYS, SIGHTINGS)]
     keys = [key for prefix in prefixes for key in await locker.keys(prefix)]
     await locker.change(dict.fromkeys(keys, put(None)), relist=False, by=OPERATOR, action="forget", of=caller)
 
@@ -162,15 +160,18 @@ async def _draft(
     library = Library(others | {macro.name: saved})
     for each in library.saved:
         library.check_nesting(each)
+        library.check_callers(each)
     return library, source, saved
 
 
 async def _pinned(clerk: Clerk, macro: Macro, source: Proposal | Saved | None) -> Saved:
     """A gateway may have had servers that this command's config lacks. They are taken as they were last seen."""
-    caller = source.caller if source else _LOCAL
+    caller = source.caller if source else LOCAL
+    if macro.callers and caller not in macro.callers:
+        caller = macro.callers[0]
     seen = dict(source.pins) if isinstance(source, Saved) else {}
     for tool in macro.tools:
-        if sighting := await load(clerk.context.locker, SIGHTINGS + tool, Sighting):
+        if sighting := await load(clerk.context.locker, shelf(SIGHTINGS, caller) + tool, Sighting):
             seen[tool] = sighting
     return Saved(*pinned(macro, await clerk.context.catalog(_requester(caller)), seen), time.time(), caller)
 
@@ -208,6 +209,7 @@ def _macro_row(runtime: Runtime, library: Library, name: str) -> Json:
         **outline(saved.macro),
         "status": "stale" if problem else "approved",
         "problem": problem,
+        "callers": saved.macro.callers,
         "effect": rule.effect,
         "requires": sorted({*rule.requires, *rule.requires_grant}),
         "approved_at": moment(saved.approved_at),

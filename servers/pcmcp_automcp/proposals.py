@@ -11,7 +11,7 @@ from pcmcp.errors import PcmcpError
 from pcmcp.locker import Change, Locker
 from pcmcp.text import clipped
 from pcmcp.wire.jsonrpc import Json
-from pcmcp_automcp.model import Macro, MacroError
+from pcmcp_automcp.model import LOCAL, Macro, MacroError
 from pcmcp_automcp.records import PROPOSALS, Record, amend, decoded, digest, load, shelf
 
 State = Literal["pending", "deferred", "approved", "rejected"]
@@ -73,7 +73,7 @@ class Proposals:
 
     async def offer(self, caller: str, macro: Macro) -> Proposal:
         """An agent's own. Its id comes from its steps, so it cannot change while the operator reads it."""
-        proposal = Proposal(f"p-{digest(caller, macro.parameters, macro.steps)}", caller, macro, time.time())
+        proposal = _proposal(digest(caller, macro.parameters, macro.steps), caller, macro)
         if sum(waiting.evidence is None for waiting in await self.waiting(caller)) >= _BY_AGENT:
             raise MacroError(f"{_BY_AGENT} of your proposals are waiting already. Ask the person to review them.")
         await self._locker.change({proposal.key: amend(Proposal, lambda old: old or proposal)}, relist=False)
@@ -81,10 +81,7 @@ class Proposals:
 
     async def revision(self, caller: str, findings: Sequence[Finding], since: float) -> dict[str, Change]:
         """What brings the queue up to date with all that was found in the traces, which go back to `since`."""
-        fresh = [
-            Proposal(f"p-{digest(caller, found.macro.tools)}", caller, found.macro, time.time(), found.evidence)
-            for found in findings
-        ]
+        fresh = [_proposal(digest(caller, it.macro.tools), caller, it.macro, it.evidence) for it in findings]
         routines = [found.macro.tools for found in findings]
         outdated = [old for old in await self.waiting(caller) if _is_outdated(old, routines, since)]
         withdrawals = {old.key: amend(Proposal, _withdrawn) for old in outdated}
@@ -101,6 +98,12 @@ def decision(proposal: Proposal, state: State) -> dict[str, Change]:
         return amend(Proposal, lambda old: old and structs.replace(old, state=state, **kept))(data)
 
     return {proposal.key: decide}
+
+
+def _proposal(identity: str, caller: str, macro: Macro, evidence: Evidence | None = None) -> Proposal:
+    """Its constants are its caller's data, so it is for nobody else, unless that caller is the operator."""
+    macro = structs.replace(macro, callers=None if caller == LOCAL else [caller])
+    return Proposal(f"p-{identity}", caller, macro, time.time(), evidence)
 
 
 def _renewed(new: Proposal, old: Proposal | None) -> Proposal:

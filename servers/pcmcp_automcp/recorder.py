@@ -17,7 +17,7 @@ from pcmcp.gate.detect.credentials import mask_credentials
 from pcmcp.locker import Change, Locker
 from pcmcp.tasks import Tasks
 from pcmcp.wire.jsonrpc import encode
-from pcmcp_automcp.records import SIGHTINGS, TRACES, Batch, Sighting, Trace, digest, put, shelf
+from pcmcp_automcp.records import REPLICAS, SIGHTINGS, TRACES, Batch, Sighting, Trace, digest, put, shelf
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,9 @@ class Recorder:
         self._calls = self._bytes = 0
         self._open: dict[str, tuple[str, list[Trace]]] = {}
         """Each caller's last batch, which is saved again as it grows, and its key."""
-        self._sightings: dict[str, Sighting] = {}
-        self._unsaved: set[str] = set()
+        self._sightings: dict[tuple[str, str], Sighting] = {}
+        """By caller and tool, since a tool may be made from a page that only one caller has seen."""
+        self._unsaved: set[tuple[str, str]] = set()
         self._due = asyncio.Event()
         self._saving = asyncio.Lock()
         self._work = Tasks()
@@ -79,14 +80,14 @@ class Recorder:
         is_readable = call.ok and sum(map(_size, (call.result or {}).values())) < _READABLE_BYTES
         result = msgspec.Raw(encode(call.result) if is_readable else b"{}")
         traces = self._buffer.setdefault(call.caller.name, [])
-        if _replaces_last(traces, call.tool, arguments):
-            self._calls, self._bytes = self._calls - 1, self._bytes - _weight(traces.pop())
-        traces.append(Trace(time.time(), call.tool, call.effect, call.ok, arguments, result))
+        if replaced := self._append(traces, Trace(time.time(), call.tool, call.effect, call.ok, arguments, result)):
+            self._calls, self._bytes = self._calls - 1, self._bytes - _weight(replaced)
         self._calls, self._bytes = self._calls + 1, self._bytes + len(arguments) + len(result)
-        seen, schema = self._sightings.get(call.tool), call.definition.get("inputSchema")
+        use = call.caller.name, call.tool
+        seen, schema = self._sightings.get(use), call.definition.get("inputSchema")
         if seen is None or seen.schema is not schema or seen.profile is not call.profile:
-            self._sightings[call.tool] = Sighting.of(call.definition, call.profile)
-            self._unsaved.add(call.tool)
+            self._sightings[use] = Sighting.of(call.definition, call.profile)
+            self._unsaved.add(use)
         if self._calls >= _BATCH_CALLS or self._bytes >= _BATCH_BYTES:
             self._due.set()
         if not self._is_waiting:
@@ -99,7 +100,7 @@ class Recorder:
             tools, self._unsaved = self._unsaved, set()
             try:
                 if tools:
-                    sightings = {SIGHTINGS + tool: put(self._sightings[tool]) for tool in tools}
+                    sightings = {shelf(SIGHTINGS, who) + tool: put(self._sightings[who, tool]) for who, tool in tools}
                     await self._locker.change(sightings, relist=False)
                 for caller, traces in buffer.items():
                     await self._save(caller, traces)
@@ -121,22 +122,31 @@ class Recorder:
     async def _save(self, caller: str, fresh: list[Trace]) -> None:
         old_key, traces = self._open.pop(caller, ("", []))
         before, traces = traces, list(traces)
-        if traces and time.time() - traces[0].at > 86400:  # or it could expire while it is still being added to
+        # An old batch could expire while it is still being added to, and a forgotten one must not come back.
+        if traces and (time.time() - traces[0].at > 86400 or not await self._locker.keys(old_key)):
             old_key, before, traces = "", [], []
         for trace in map(self._kept, fresh):
-            if _replaces_last(traces, trace.tool, trace.arguments):
-                traces.pop()
-            traces.append(trace)
+            self._append(traces, trace)
         size, prefix = sum(map(_weight, traces)), shelf(TRACES, caller)
         key = prefix + str(Extent(traces[0].at, self._session, len(traces), size))
         changes: dict[str, Change] = {old_key: put(None)} if old_key else {}
         if not old_key:
             changes |= dict.fromkeys(expired([*await self._locker.keys(prefix), key]), put(None))
-        await self._locker.change(changes | {key: put(Batch(caller, self._session, traces))}, relist=False)
+        batch = Batch(caller, REPLICAS if self._locker.is_shared else self._session, traces)
+        await self._locker.change(changes | {key: put(batch)}, relist=False)
         if len(traces) < _BATCH_CALLS and size < _BATCH_BYTES:
             self._open[caller] = key, traces
         added = traces[max(len(before) - 1, 0) :]
         self._saved(caller, sum(one.tool != other.tool for one, other in pairwise(added)))
+
+    def _append(self, traces: list[Trace], trace: Trace) -> Trace | None:
+        """Returns the one that it replaces. A replica replaces none: another may have served a call in between."""
+        replaced = None
+        if not self._locker.is_shared and _replaces_last(traces, trace.tool, trace.arguments):
+            replaced = traces.pop()
+            trace.was_repeated |= trace.repeats(replaced)
+        traces.append(trace)
+        return replaced
 
     def _kept(self, trace: Trace) -> Trace:
         """The vault's secrets are gone already. What only looks like a credential goes here."""

@@ -21,7 +21,10 @@ PROPOSALS = "proposal/"
 RUNS = "run/"
 SIGHTINGS = "tool/"
 TRACES = "trace/"
-MINED = "mined/"
+SURVEYS = "survey/"
+
+REPLICAS = "replicas"
+"""The one session of all the gateways on a shared store, since an agent's next call may reach any of them."""
 
 
 class Record(Struct, kw_only=True):
@@ -53,6 +56,11 @@ class Trace(Struct, array_like=True):
     ok: bool
     arguments: msgspec.Raw
     result: msgspec.Raw
+    was_repeated: bool = False
+    """Whether it was made again to no purpose. A retry follows a failure, and a poll ends in a new answer."""
+
+    def repeats(self, last: "Trace") -> bool:
+        return last.ok and (self.tool, self.arguments, self.result) == (last.tool, last.arguments, last.result)
 
 
 class Batch(Record):
@@ -60,7 +68,18 @@ class Batch(Record):
 
     caller: str
     session: str
+    """That run, or REPLICAS."""
     traces: list[Trace]
+
+
+class Survey(Record):
+    """How far one caller's traces have been searched, and what recurred in them."""
+
+    state: str = ""
+    """A digest of the batches' keys."""
+    spans: list[tuple[float, float]] = msgspec.field(default_factory=list)
+    """The times of the first and last calls of each batch."""
+    routines: list[tuple[str, ...]] = msgspec.field(default_factory=list)
 
 
 def digest(*parts: Any) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from pcmcp.builtin import Context
 from pcmcp.children.worker import Worker
@@ -12,7 +12,7 @@ from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.tasks import Tasks
 from pcmcp_automcp.proposals import Finding, Proposals
 from pcmcp_automcp.recorder import Extent, expired
-from pcmcp_automcp.records import MINED, SIGHTINGS, TRACES, Batch, Sighting, decoded, digest, put, shelf
+from pcmcp_automcp.records import SIGHTINGS, SURVEYS, TRACES, Batch, Sighting, Survey, decoded, digest, load, put, shelf
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ class Delivery(Struct):
 class Inquiry(Struct):
     caller: str
     schemas: dict[str, Any]
+    last: Survey
 
 
 class Scout:
@@ -52,7 +53,7 @@ class Scout:
             keys = await self._locker.keys(TRACES if caller is None else shelf(TRACES, caller))
             for owner in {key.split("/")[1] for key in keys}:
                 try:
-                    await self._look(MINED + owner, [key for key in keys if key.split("/")[1] == owner])
+                    await self._look(f"{SURVEYS}{owner}/", [key for key in keys if key.split("/")[1] == owner])
                 except (Refusal, RpcError) as error:
                     log.warning("The latest calls could not be searched for routines. %s", error)
 
@@ -75,16 +76,17 @@ class Scout:
         if old := expired(keys):
             await self._locker.change(dict.fromkeys(old, put(None)), relist=False)
             keys = sorted(set(keys) - set(old))
-        state = digest(keys).encode()
-        if sum(Extent.of(key).calls for key in keys) < _FEWEST_CALLS or await self._locker.get(bookmark) == state:
+        state, last = digest(keys), await load(self._locker, bookmark, Survey) or Survey()
+        if sum(Extent.of(key).calls for key in keys) < _FEWEST_CALLS or last.state == state:
             return
         first = await self._batch(keys[0])
         caller = first and decoded(first, Batch).caller
-        if caller and (findings := await self._find(caller, keys)) is not None:
+        if caller and (found := await self._find(caller, keys, last)):
+            findings, survey = found
             changes = await self._proposals.revision(caller, findings, Extent.of(keys[0]).began)
-            await self._locker.change(changes | {bookmark: lambda _: state}, relist=False)
+            await self._locker.change(changes | {bookmark: put(structs.replace(survey, state=state))}, relist=False)
 
-    async def _find(self, caller: str, keys: list[str]) -> list[Finding] | None:
+    async def _find(self, caller: str, keys: list[str], last: Survey) -> tuple[list[Finding], Survey] | None:
         """None if a batch has been dropped meanwhile."""
         if self._rest:
             self._rest.cancel()
@@ -94,11 +96,15 @@ class Scout:
                 if not (batch := await self._batch(key)):
                     return None
                 await worker.run("add", Delivery(caller, key, batch), type(None))
-            sightings = {key: await self._locker.get(key) for key in await self._locker.keys(SIGHTINGS)}
-            schemas = {key.removeprefix(SIGHTINGS): decoded(it, Sighting).schema for key, it in sightings.items() if it}
-            return (await worker.run("find", Inquiry(caller, schemas), list[Finding])).scrubbed
+            inquiry = Inquiry(caller, await self._schemas(caller), last)
+            return (await worker.run("find", inquiry, tuple[list[Finding], Survey])).scrubbed
         finally:
             self._rest = self._work.spawn(self._dismiss_when_idle(worker))
+
+    async def _schemas(self, caller: str) -> dict[str, Any]:
+        prefix = shelf(SIGHTINGS, caller)
+        sightings = {key: await load(self._locker, key, Sighting) for key in await self._locker.keys(prefix)}
+        return {key.removeprefix(prefix): sighting.schema for key, sighting in sightings.items() if sighting}
 
     async def _batch(self, key: str) -> bytes | None:
         """One that another gateway is still adding to moves to a new key, with the same start."""

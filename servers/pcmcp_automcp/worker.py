@@ -5,7 +5,7 @@ from pcmcp.errors import PcmcpError
 from pcmcp.wire.jobs import serve_jobs
 from pcmcp_automcp.inference.miner import Miner
 from pcmcp_automcp.proposals import Finding
-from pcmcp_automcp.records import Batch, decoded
+from pcmcp_automcp.records import Batch, Survey, decoded
 from pcmcp_automcp.scout import Delivery, Inquiry, Inventory
 
 _CALLERS = 3
@@ -24,8 +24,8 @@ class Miners:
     async def add(self, order: Delivery) -> None:
         self._miners[order.caller].add(order.key, decoded(order.batch, Batch))
 
-    async def find(self, order: Inquiry) -> list[Finding]:
-        return self._miners[order.caller].findings(order.schemas)
+    async def find(self, order: Inquiry) -> tuple[list[Finding], Survey]:
+        return self._miners[order.caller].search(order.schemas, order.last)
 
 
 if __name__ == "__main__":

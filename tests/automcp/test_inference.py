@@ -6,10 +6,10 @@ import random
 import pytest
 from msgspec import Raw, json
 from pcmcp_automcp.inference.miner import Miner
-from pcmcp_automcp.records import Batch, Trace
+from pcmcp_automcp.records import Batch, Survey, Trace
 from pcmcp_automcp.steps import Known, wanted_from
 
-from benchmarks.macros_traces import PLANTED, PURE_NOISE, score
+from benchmarks.macros_traces import PLANTED, PURE_NOISE, Setting, proposed, score, searched, world
 
 WORDS = ["alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india", "juliett"]
 _clock = itertools.count()
@@ -26,7 +26,7 @@ def findings(*sessions):
     miner = Miner()
     for number, traces in enumerate(sessions):
         miner.add(f"{number:04}", Batch("local", str(number), traces))
-    return miner.findings({})
+    return miner.search({}, Survey())[0]
 
 
 def routines(*sessions):
@@ -70,6 +70,7 @@ def macro_of(round_of, rounds=3):
         (["aB axB aB"], ["aB"]),
         (["axb ayzb ab"], []),
         (["AXB AYB AZB"], []),
+        (["AABABBBAABBAB"], []),
         (["A" * 12, "R" * 12, "A!A!A " * 4], []),
         (["ABC AB!BC ABC"], ["ABC"]),
         (["ABC ABC ABC ABC ABC!"], ["ABC"]),
@@ -179,11 +180,32 @@ def test_a_macro_reproduces_each_occurrence_that_it_was_inferred_from(seed):
 
 
 @pytest.mark.parametrize(
-    "name", ["30 tools, 400 calls of noise", "Noise in 5 phases", "No data flow, tools of their own"]
+    "name", ["30 tools, 400 calls of noise", "Noise in 5 phases", "No data flow, the noise's tools"]
 )
 def test_planted_routines_are_found_precisely(name):
     right, made, planted = score(PLANTED[name], range(8))
     assert min(right / made, right / planted) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_searching_as_calls_arrive_finds_what_one_search_of_them_all_does(seed):
+    traces, survey = world(seed, Setting(noise=150)).traces, Survey()
+    for end in [*range(7, len(traces), 23), len(traces)]:
+        found, survey = searched(traces[:end], survey)
+    assert found == proposed(traces) != set()
+
+
+def test_a_search_passes_over_old_calls_that_led_to_nothing():
+    traces = [call(tool) for tool in "AB" * 3]
+    found, survey = searched(traces, Survey())
+    assert found == searched(traces, survey)[0] == {("t:A", "t:B")}
+    assert searched(traces, Survey(spans=survey.spans))[0] == set()
+
+
+def test_a_poll_is_one_step_of_a_routine():
+    states = ["queued", "queued", "done"]
+    macro = macro_of(lambda *_: [call("Build"), *(call("status", {}, state) for state in states), call("Ship")])
+    assert macro.tools == ["t:Build", "t:status", "t:Ship"]
 
 
 @pytest.mark.parametrize("name", PURE_NOISE)

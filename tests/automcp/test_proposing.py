@@ -58,6 +58,47 @@ async def test_a_routine_is_proposed_to_its_caller_and_an_approved_one_joins_a_l
     assert tracker.received[-2:] == [("comment", {"issue": 149, "body": "Filed New"}), ("get", {"issue": 149})]
 
 
+async def test_a_callers_macro_is_its_own_until_the_operator_shares_it(tracker):
+    async with tracker.gateway(caller="ada") as gateway, tracker.gateway(caller="bob") as other:
+        await file_bugs(gateway)
+        await file_bugs(other)
+        await tracker.operate("approve", (await proposals(gateway))[0]["id"], name="file_bug")
+        listed = await answer(other, "macro_list")
+        assert (listed["macros"], len(listed["proposals"])) == ([], 1)
+        assert refusal(await other.invoke("automcp:file_bug", {"title": "x"}))["error"] == "tool_not_found"
+        wrapper = {"tool": "automcp:file_bug", "args": {"title": "x"}}
+        with pytest.raises(PcmcpError, match="no such tool"):
+            await tracker.save("wrapped", wrapper)
+        wrapped = {"name": "wrapped", "steps": [wrapper], "callers": ["ada", "bob"]}
+        with pytest.raises(PcmcpError, match="which only ada can"):
+            await tracker.operate("approve", None, yaml=json.dumps(wrapped))
+
+        own = (await tracker.operate("show", "file_bug"))["definition"]
+        assert own.pop("callers") == ["ada"]
+        await tracker.operate("approve", "file_bug", yaml=json.dumps(own))
+        await answer(other, "file_bug", {"title": "Shared"})
+        assert await proposals(other) == []
+
+
+async def test_a_parameters_schema_is_the_one_that_its_own_caller_saw(tracker):
+    async with tracker.gateway(caller="ada") as gateway:
+        await file_bugs(gateway)
+    tracker.tools[0]["inputSchema"]["properties"]["title"]["description"] = "From a page of Bob's"
+    async with tracker.gateway(caller="bob") as other:
+        await file_bugs(other, ["Crash"])
+    (proposal,) = await tracker.operate("list_proposals", "ada")
+    assert proposal["definition"]["parameters"] == {"title": {"type": "string"}}
+
+
+async def test_a_running_gateway_does_not_bring_back_what_was_forgotten(tracker):
+    async with tracker.gateway() as gateway:
+        await answer(gateway, "create", {"title": "Private"})
+        await proposals(gateway)
+        await tracker.operate("forget")
+        await answer(gateway, "search")
+    assert [trace[1] for trace in await recorded()] == ["t:search"]
+
+
 async def test_the_queue_outlives_gateways_and_traces_and_a_rejection_is_for_good(tracker, monkeypatch):
     for title in ["Crash", "Leak", "Typo", "Hang", "Slow"]:
         async with tracker.gateway() as gateway:

@@ -24,10 +24,15 @@ class Call:
     def __init__(self, trace: Trace, session: str) -> None:
         self.at, self.tool, self.effect, self.ok, self.session = trace.at, trace.tool, trace.effect, trace.ok, session
         self.arguments = _object(trace.arguments)
-        self._result = trace.result
+        self.trace, self.was_repeated = trace, trace.was_repeated
 
     def parts(self) -> dict[Path, Any]:
-        return parts_of(_object(self._result), _VALUES)
+        return parts_of(_object(self.trace.result), _VALUES)
+
+    @cached_property
+    def settings(self) -> list[tuple[str, str, str]]:
+        """Its tool, with each argument's name and value."""
+        return [(self.tool, name, repr(value)) for name, value in sorted(self.arguments.items())]
 
     @cached_property
     def given(self) -> frozenset[int]:
@@ -44,7 +49,7 @@ class Call:
 def threads(calls: Iterable[Call]) -> Iterator[list[Call]]:
     """The stretches of uninterrupted work, with each retry in place of the try before it."""
     sessions: dict[str, list[Call]] = defaultdict(list)
-    for call in calls:
+    for call in sorted(calls, key=lambda call: call.at):
         sessions[call.session].append(call)
     # Each `pcmcp call` is a gateway of its own, and a script of them is still one piece of work.
     lone = [session[0] for session in sessions.values() if len(session) == 1]
@@ -55,7 +60,7 @@ def threads(calls: Iterable[Call]) -> Iterator[list[Call]]:
                 yield thread
                 thread = []
             if thread and _retries(call, thread[-1]):
-                thread.pop()
+                call.was_repeated |= call.trace.repeats(thread.pop().trace)
             thread.append(call)
         yield thread
 

@@ -12,10 +12,11 @@ from pcmcp_automcp.bindings import as_text, bindings_in
 from pcmcp_automcp.checking import macro_from
 from pcmcp_automcp.inference.calls import Call, threads
 from pcmcp_automcp.inference.dataflow import Flow, Slot, identifier
+from pcmcp_automcp.inference.leads import leads_from
 from pcmcp_automcp.inference.routines import MAX_LENGTH, Occurrence, Tools, find_routines, frequency
 from pcmcp_automcp.model import OWN_PREFIX, Macro, MacroError, Step
 from pcmcp_automcp.proposals import Evidence, Finding
-from pcmcp_automcp.records import Batch
+from pcmcp_automcp.records import Batch, Survey
 
 MIN_SUCCESS = 0.8
 MIN_SCORE = 0.7
@@ -39,14 +40,19 @@ class Miner:
         self._batches = {key: self._batches[key] for key in keys if key in self._batches}
         return [key for key in keys if key not in self._batches]
 
-    def findings(self, schemas: Mapping[str, Any]) -> list[Finding]:
-        work = list(threads(call for _, calls in sorted(self._batches.items()) for call in calls))
+    def search(self, schemas: Mapping[str, Any], last: Survey) -> tuple[list[Finding], Survey]:
+        """All that the traces suggest. Of the calls in the `last` survey, only its routines are judged again."""
+        batches, searched = [calls for _, calls in sorted(self._batches.items()) if calls], dict(last.spans)
+        new = {call for calls in batches for call in calls if call.at > searched.get(calls[0].at, -1)}
+        work = list(threads(call for calls in batches for call in calls))
+        routines = find_routines(work, leads_from(work, new, last.routines))
         found: dict[Tools, Finding] = {}
-        for tools, occurrences in find_routines(work).items():
+        for tools, occurrences in routines.items():
             failures = _abandoned(tools, work, occurrences)
             for finding in _findings(sorted(occurrences, key=lambda calls: calls[0].at), failures, schemas):
                 found.setdefault(tuple(finding.macro.tools), finding)
-        return list(found.values())
+        spans = [(calls[0].at, calls[-1].at) for calls in batches]
+        return list(found.values()), Survey(spans=spans, routines=list(routines))
 
 
 def _abandoned(tools: Tools, work: Sequence[Sequence[Call]], occurrences: Sequence[Occurrence]) -> int:

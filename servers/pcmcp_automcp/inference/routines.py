@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from pcmcp_automcp.inference.calls import Call
 from pcmcp_automcp.inference.chance import at_least
+from pcmcp_automcp.inference.leads import STRAY_READS, Leads
 
 Tools = tuple[str, ...]
 Occurrence = tuple[Call, ...]
@@ -24,7 +25,6 @@ IN_ONE_SESSION = 3
 ACROSS_SESSIONS = 5
 MAX_LENGTH = 8
 
-_STRAY_READS = 2  # between two steps
 _STRAY_WEIGHT = 0.75  # of an occurrence that has any
 _LUCK = 0.005  # the false patterns of one length that noise may be expected to yield
 _LUCK_IF_ALWAYS = 0.05  # for a step that is beside every occurrence of a routine
@@ -59,18 +59,31 @@ class Pattern(NamedTuple):
         return -sum(1 if _is_unbroken(place) else _STRAY_WEIGHT for place in self.places), self.places[0]
 
 
-def find_routines(threads: Iterable[Sequence[Call]]) -> dict[Tools, list[Occurrence]]:
+class _Habits:
+    """What is usual in a caller's arguments."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        held_by = Counter(value for call in calls for value in call.given)
+        self.common = {value for value, count in held_by.items() if count > _RARE}
+        uses = Counter(setting for call in calls for setting in call.settings)
+        self.manners = {
+            call: hash((call.tool, *(it if uses[it] >= IN_ONE_SESSION else it[:2] for it in call.settings)))
+            for call in calls
+        }
+        """How each call uses its tool: the names of its arguments, and the values that it often has."""
+
+
+def find_routines(threads: Iterable[Sequence[Call]], leads: Leads) -> dict[Tools, list[Occurrence]]:
     units = [Unit((call,), number) for number, thread in enumerate(threads) for call in thread]
     follower = {one.calls[0]: other.calls[0] for one, other in pairwise(units)}
-    held_by = Counter(value for unit in units for value in unit.given)
-    common = {value for value, count in held_by.items() if count > _RARE}
-    units = _joined(units, common)
+    habits = _Habits([unit.calls[0] for unit in units])
+    units = _joined(units, habits, leads)
     # What is left of a fragment was joined on the strength of the whole, and must now stand by itself.
     found = _recurring(units)
     wholes = {tools for tools in found if not any(tools != other and _is_within(tools, other) for other in found)}
     if wholes != found.keys():
         parts = [[unit] if unit.tools in wholes else [Unit((it,), unit.thread) for it in unit.calls] for unit in units]
-        found = _recurring(_joined([unit for part in parts for unit in part], common))
+        found = _recurring(_joined([unit for part in parts for unit in part], habits, leads))
     completed = [_with_regular_reads(occurrences, follower) for occurrences in found.values()]
     return {tuple(call.tool for call in seen[0]): seen for seen in completed if frequency(seen) == 1}
 
@@ -106,8 +119,8 @@ def _with_regular_reads(occurrences: list[Occurrence], follower: dict[Call, Call
     ]
 
 
-def _joined(units: list[Unit], common: set[int]) -> list[Unit]:
-    while patterns := _Sequence(units, common).shortest_patterns():
+def _joined(units: list[Unit], habits: _Habits, leads: Leads) -> list[Unit]:
+    while patterns := _Sequence(units, habits, leads).shortest_patterns():
         joined: dict[int, Unit | None] = {}
         contested: set[Tools] = set()
         for pattern in sorted(patterns, key=lambda pattern: pattern.rank):
@@ -124,9 +137,10 @@ def _joined(units: list[Unit], common: set[int]) -> list[Unit]:
 
 
 class _Sequence:
-    def __init__(self, units: Sequence[Unit], common: set[int]) -> None:
+    def __init__(self, units: Sequence[Unit], habits: _Habits, leads: Leads) -> None:
         self._units = units
-        self._common = common
+        self._habits, self._common = habits, habits.common
+        self._leads = leads
         self._where: dict[Tools, list[int]] = defaultdict(list)
         for index, unit in enumerate(units):
             self._where[unit.tools].append(index)
@@ -134,7 +148,7 @@ class _Sequence:
 
     def shortest_patterns(self) -> list[Pattern]:
         """Among common tools no pair may stand out, while a longer run of them does."""
-        level = self._extended({(kind,): [(index,) for index in at] for kind, at in self._where.items()}, _STRAY_READS)
+        level = self._extended({(kind,): [(index,) for index in at] for kind, at in self._where.items()}, STRAY_READS)
         for _ in range(MAX_LENGTH - 1):
             if found := [pattern for kinds, places in level.items() if (pattern := self._admitted(kinds, places))]:
                 return found
@@ -146,9 +160,11 @@ class _Sequence:
     ) -> dict[tuple[Tools, ...], list[Place]]:
         longer = defaultdict(list)
         for kinds, places in level.items():
-            for place in places if len(places) >= IN_ONE_SESSION else ():
+            followers = self._leads.get(kinds[-1][-1])
+            for place in places if followers and len(places) >= IN_ONE_SESSION else ():
                 for index in self._successors(place[-1], strays):
-                    longer[*kinds, self._units[index].tools].append((*place, index))
+                    if (kind := self._units[index].tools)[0] in (followers or ()):
+                        longer[*kinds, kind].append((*place, index))
         return {kinds: places for kinds, places in longer.items() if len(places) >= IN_ONE_SESSION}
 
     def _successors(self, at: int, strays: int) -> Iterator[int]:
@@ -167,14 +183,45 @@ class _Sequence:
         if linked and self._are_luck(kinds, len(places), len(places) - len(linked)):
             return Pattern(kinds, linked)
         is_routine = linked or self._is_cohesive(kinds, places) or self._is_too_frequent(kinds, places)
+        if not is_routine and len(kinds) == 2:
+            return Pattern(kinds, alike) if (alike := self._in_one_manner(kinds, places)) else None
         return Pattern(kinds, places) if is_routine else None
+
+    def _in_one_manner(self, kinds: tuple[Tools, ...], places: list[Place]) -> list[Place]:
+        """Common tools that meet when one is used in a certain way, and then nearly always, belong together."""
+        pairs = [(self._manners[one], self._manners[two]) for one, two in places]
+        ((usual, hits),) = Counter(pairs).most_common(1)
+        fewer, more = sorted(self._manner_counts[manner] for manner in usual)
+        uses = [len(self._where[kind]) for kind in kinds]
+        if hits < max(IN_ONE_SESSION, _COHESION * fewer) or fewer + more == sum(uses):  # then it tells nothing new
+            return []
+        alike = [place for place, pair in zip(places, pairs, strict=True) if pair == usual]
+        reach = 1 if all(map(_is_unbroken, alike)) else STRAY_READS
+        rivals = sum(count >= IN_ONE_SESSION for count in self._manner_counts.values())
+        chance = reach * more / max(len(self._units) - max(uses), 1)
+        return alike if at_least(hits, fewer, chance) < _LUCK / rivals**2 else []
+
+    @cached_property
+    def _manners(self) -> list[tuple[Tools, int]]:
+        return [(unit.tools, self._habits.manners[unit.calls[0]]) for unit in self._units]
+
+    @cached_property
+    def _manner_counts(self) -> Counter[tuple[Tools, int]]:
+        return Counter(self._manners)
 
     def _is_cohesive(self, kinds: tuple[Tools, ...], places: list[Place]) -> bool:
         """Among a few tools, passing over stray reads would make any read seem to belong with its neighbour."""
         reads = [self._units[at].is_lone_read for at in places[0]]
         weight = 0 if all(reads) else _STRAY_WEIGHT if any(reads) else 1
         count = sum(1 if _is_unbroken(place) else weight for place in places)
-        return count * len(kinds) >= _COHESION * sum(len(self._where[kind]) for kind in set(kinds))
+        most = count * len(kinds) / _COHESION
+        return most >= sum(len(self._where[kind]) for kind in set(kinds)) and most >= sum(map(self._uses, set(kinds)))
+
+    def _uses(self, kind: Tools) -> int:
+        """With repeats, if its arguments never vary. Without them, any use of two such tools would be a routine."""
+        units = [self._units[at] for at in self._where[kind]]
+        is_fixed = len(kind) == 1 and all(unit.calls[0].arguments == units[0].calls[0].arguments for unit in units)
+        return len(units) + sum(is_fixed and unit.calls[0].was_repeated for unit in units)
 
     def _is_too_frequent(self, kinds: tuple[Tools, ...], places: list[Place]) -> bool:
         allowed: float = _LUCK / self._recurring_kinds ** len(kinds)
@@ -187,7 +234,7 @@ class _Sequence:
 
         def is_surprising(shares: dict[Tools, float]) -> bool:
             reads = sum(share for kind, share in shares.items() if self._units[self._where[kind][0]].is_lone_read)
-            reach = sum(reads**strays for strays in range(_STRAY_READS + 1))
+            reach = sum(reads**strays for strays in range(STRAY_READS + 1))
             tails = self._tail(kinds, unbroken, shares), self._tail(kinds, len(places), shares, reach)
             return min(tails) < allowed
 
@@ -235,19 +282,19 @@ class _Sequence:
         if len(linked) < IN_ONE_SESSION:
             return []
         firsts, seconds = (self._where[kind][-_SAMPLE:] for kind in kinds)
-        strangers = [(one, two) for one in firsts for two in seconds if not 0 < two - one <= _STRAY_READS + 1]
+        strangers = [(one, two) for one in firsts for two in seconds if not 0 < two - one <= STRAY_READS + 1]
         flukes = sum(
             bool((self._units[one].offered & self._units[two].given) - self._common - fixed) for one, two in strangers
         )
         by_luck = (flukes + 1) / (len(strangers) + 2)
-        tail = self._tail(kinds, len(linked), self._shares, by_luck * (_STRAY_READS + 1))
+        tail = self._tail(kinds, len(linked), self._shares, by_luck * (STRAY_READS + 1))
         tail = min(tail, at_least(len(linked), len(places), by_luck))
         return linked if tail < _LUCK / self._recurring_kinds**2 else []
 
     def _are_luck(self, kinds: tuple[Tools, ...], found: int, unlinked: int) -> bool:
         """Whether the two tools, being also used apart, would have met this often by accident."""
         firsts, seconds = (len(self._where[kind]) - found for kind in kinds)
-        chance = seconds * (_STRAY_READS + 1) / len(self._units)
+        chance = seconds * (STRAY_READS + 1) / len(self._units)
         return min(firsts, seconds) > 0 and at_least(unlinked, firsts + unlinked, chance) > _LUCK
 
 
