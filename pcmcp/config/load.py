@@ -26,7 +26,7 @@ RESERVED_NAMES = (*BUILTIN_ORIGINS, "pcmcp", "raw")
 
 _SERVER_SECTIONS = ("mcpServers", "servers", "mcp.servers")
 _OWN_SECTIONS = ("builtins", "catalog", "search_model", "list_summoned", "page_size", "grants", "llm", "store", "oidc")
-_TOP_KEYS = (*_SERVER_SECTIONS, *_OWN_SECTIONS)
+TOP_KEYS = (*_SERVER_SECTIONS, *_OWN_SECTIONS)
 SERVER_KEYS = (*LAUNCH_KEYS, *POLICY_KEYS, *SWITCH_KEYS, *HIDDEN_TOOL_KEYS, "workspace")
 
 # Unknown keys pass in any case. These common ones skip the spelling check, which some would fail, and its import.
@@ -99,7 +99,7 @@ def parse_config(text: str, suffix: str) -> Node:
 
 
 def _config(root: Field, path: Path, workspace: Path | None, new_variables: Callable[[], Variables]) -> Config:
-    top = root.shared_settings(_TOP_KEYS, _FOREIGN_KEYS)
+    top = root.shared_settings(TOP_KEYS, _FOREIGN_KEYS)
     entries = server_entries(root)
     _refuse_misplaced(root, has_servers=bool(entries))
     servers, files = {}, [path]
