@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from multiprocessing.synchronize import Event
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -45,7 +46,7 @@ def _body(tools: int, turns: int) -> bytes:
     return json.dumps(body).encode()
 
 
-def _serve_upstream(listener: socket.socket) -> None:
+def _serve_upstream(listener: socket.socket, hangs_up: Event) -> None:
     """It answers at once, and sends the rest a little later, as a model would."""
 
     def chunk(delta: dict, finish: str | None = None, after: bytes = b"") -> bytes:
@@ -60,9 +61,11 @@ def _serve_upstream(listener: socket.socket) -> None:
         with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
             while length := re.search(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n")):
                 await reader.readexactly(int(length[1]))
-                writer.write(first)
+                writer.write(first.replace(b"\r\n", b"\r\nconnection: close\r\n", 1) if hangs_up.is_set() else first)
                 await asyncio.sleep(0.01)
                 writer.write(rest)
+                if hangs_up.is_set():
+                    return writer.close()
 
     async def serve() -> None:
         await (await asyncio.start_server(answer, sock=listener)).serve_forever()
@@ -127,7 +130,8 @@ def _compare(urls: dict[str, str], body: bytes, token: str, rounds: int) -> None
 def main(rounds: int = 200) -> None:
     with throwaway_home() as home, socket.create_server(("127.0.0.1", 0)) as listener, contextlib.ExitStack() as exits:
         upstream = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
-        server = multiprocessing.Process(target=_serve_upstream, args=(listener,))
+        hangs_up = multiprocessing.Event()
+        server = multiprocessing.Process(target=_serve_upstream, args=(listener, hangs_up))
         server.start()
         exits.callback(server.terminate)
         token = asyncio.run(_fill_vault())
@@ -138,9 +142,12 @@ def main(rounds: int = 200) -> None:
             "--upstream": exits.enter_context(bridge("--upstream", upstream)),
             "configured": exits.enter_context(bridge()),
         }
-        for tools, turns in ((5, 1), (40, 51)):
-            print(f"{tools} tools, {turns} messages, {len(body := _body(tools, turns)) // 1000} KB")
-            _compare(urls, body, token, rounds)
+        for connection in ("kept", "new"):  # a person's requests are seldom close enough to share one
+            for tools, turns in ((5, 1), (40, 51)):
+                size = len(body := _body(tools, turns)) // 1000
+                print(f"{tools} tools, {turns} messages, {size} KB, on a {connection} connection to the upstream")
+                _compare(urls, body, token, rounds)
+            hangs_up.set()
 
 
 if __name__ == "__main__":

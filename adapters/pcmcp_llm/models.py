@@ -54,7 +54,7 @@ class Models:
             while True:
                 body = self._body(member, request, habits)
                 splice = Splice(request, member)
-                events = self.transport.events(address, api.path, body, api.decoder())
+                events = self.transport.events(address, api.path, self._secrecy.encode(body), api.decoder())
                 try:
                     async with contextlib.aclosing(events):
                         async for received in events:
@@ -80,8 +80,7 @@ class Models:
         elif provider.tools == "auto":
             request = prompting.hinted(request, member.model)
         body = {**provider.body, **APIS[provider.api].body(request, member.model)}
-        scrubbed: Json = self._secrecy.scrub(quirks.without(body, habits.refuses))
-        return scrubbed
+        return quirks.without(body, habits.refuses)
 
     def _learn(self, member: Member, habits: _Habits, event: Event) -> _Habits:
         """Only a whole answer shows that a change to the request was the right one."""

@@ -1,7 +1,7 @@
 """Tells a model about its tools in text, where its server or its training does not. No I/O."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
@@ -33,7 +33,7 @@ def in_text(request: Request, dialect: str) -> Request:
 
 
 def flattened(messages: Sequence[Json], dialect: str) -> list[Json]:
-    """Calls and results as the model's own kind of text. Many templates insist that the roles alternate."""
+    """Calls and results as the model's own kind of text."""
     flat: list[Json] = []
     names: dict[str, str] = {}
     for message in messages:
@@ -45,11 +45,19 @@ def flattened(messages: Sequence[Json], dialect: str) -> list[Json]:
         elif message["role"] == "tool":
             name = names.get(message["tool_call_id"], "a tool")
             message = {"role": "user", "content": lenient.render_result(name, text_of(message.get("content")), dialect)}
-        if flat and flat[-1]["role"] == message["role"] == "user":
-            flat[-1] = extended(flat[-1], message.get("content") or "")
+        flat.append(message)
+    return alternating(flat)
+
+
+def alternating(messages: Iterable[Json]) -> list[Json]:
+    """With each run of the user's messages as one. Many templates insist on it."""
+    joined: list[Json] = []
+    for message in messages:
+        if joined and joined[-1]["role"] == message["role"] == "user":
+            joined[-1] = extended(joined[-1], message.get("content") or "")
         else:
-            flat.append(message)
-    return flat
+            joined.append(message)
+    return joined
 
 
 def with_system(messages: Sequence[Json], text: str) -> list[Json]:

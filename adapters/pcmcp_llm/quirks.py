@@ -2,13 +2,16 @@
 
 import re
 
+from pcmcp_llm import prompting
 from pcmcp_llm.messages import Json, ModelError
 
 TOOLS = "tools"
 
 # Each of these is wanted by some providers and refused by others, and a request means the same without it.
-_IN_BODY = ("stream_options",)
+_IN_BODY = ("stream_options", "parallel_tool_calls")  # the splice holds a reply to one call in any case
 _IN_MESSAGES = ("reasoning_content", "extra_content")
+# What stands in for a role that a template has no place for, as Gemma's has none for `system`.
+_STAND_INS = {"developer": "system", "system": "user"}
 
 _REFUSING_STATUSES = (400, 404, 422, 500, 501)  # llama.cpp says it with 500, and OpenRouter with 404
 _ABOUT_TOOLS = re.compile(r"\btools?\b|function.call", re.IGNORECASE)
@@ -18,6 +21,16 @@ _UNABLE = re.compile(
     r"|un(?:supported|recogni[sz]ed|expected|known (?:field|param|arg))|extra_forbidden|disabled|cannot use",
     re.IGNORECASE,
 )
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window)|(?:prompt|input) is too long|reduce the length|maximum (?:prompt|model) length"
+    r"|exceed\w* (?:\w+ ){0,3}(?:token limit|number of tokens)",
+    re.IGNORECASE,
+)
+
+
+def is_overflow(error: ModelError) -> bool:
+    """Whether the conversation is more than the model can take."""
+    return error.status == 413 or (error.status != 429 and bool(_TOO_LONG.search(f"{error.code} {error}")))
 
 
 def refused(error: ModelError, body: Json) -> str | None:
@@ -30,6 +43,10 @@ def refused(error: ModelError, body: Json) -> str | None:
             return name
     if "max_completion_tokens" in message and "max_tokens" in body:
         return "max_tokens"
+    for role in _STAND_INS:
+        is_named = re.search(rf"\b{role}\W+(?:role|instruction)|\brole\W+{role}\b", message, re.IGNORECASE)
+        if is_named and any(said["role"] == role for said in body["messages"]):
+            return role
     is_about_tools = _ABOUT_TOOLS.search(message) and not _ABOUT_ONE_TOOL.search(message)
     return TOOLS if is_about_tools and _UNABLE.search(message) else None
 
@@ -41,6 +58,10 @@ def without(body: Json, parts: frozenset[str] | set[str]) -> Json:
         body["max_completion_tokens"] = body.pop("max_tokens")
     if unwanted := parts & set(_IN_MESSAGES):
         body["messages"] = [_stripped(message, unwanted) for message in body["messages"]]
+    for role, stand_in in _STAND_INS.items():
+        if role in parts:
+            recast = (said | {"role": stand_in} if said["role"] == role else said for said in body["messages"])
+            body["messages"] = prompting.alternating(recast)
     return body
 
 

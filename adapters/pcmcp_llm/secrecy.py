@@ -16,13 +16,25 @@ class Secrecy(NamedTuple):
     """Fills the `${secret:NAME}` of a key, header or URL from the config. It never sees a message."""
     scrub: Callable[[Any], Any]
     """Takes the secrets out of decoded JSON."""
+    scrub_encoded: Callable[[bytes], bytes] | None = None
+    """A short cut: as bytes, a clean conversation takes one search instead of one for each of its strings."""
+
+    def encode(self, value: Any) -> bytes:
+        """As JSON without secrets."""
+        if self.scrub_encoded:
+            return self.scrub_encoded(msgspec.json.encode(value))
+        return msgspec.json.encode(self.scrub(value))
 
 
 class VaultSecrecy:
     """For a command that has a vault of its own."""
 
     def __init__(self, vault: Vault) -> None:
-        self.pair = Secrecy(self._fill, self._scrub)
+        self.pair = Secrecy(
+            self._fill,
+            lambda value: vault.unsealed.scrubber.value(value),
+            lambda data: vault.unsealed.scrubber.raw(data),
+        )
         self._vault = vault
         self._revision: int | None = None
         self._recorded: set[str] = set()
@@ -33,12 +45,6 @@ class VaultSecrecy:
         if revision != self._revision:
             await self._vault.unseal()
             self._revision, self._recorded = revision, set()
-
-    def _scrub(self, value: Any) -> Any:
-        """As bytes, a clean conversation takes one search instead of one for each of its strings."""
-        data = msgspec.json.encode(value)
-        clean = self._vault.unsealed.scrubber.raw(data)
-        return value if clean is data else msgspec.json.decode(clean)
 
     async def _fill(self, text: str) -> str:
         vault, names = self._vault, set(PLACEHOLDER.findall(text))

@@ -14,9 +14,12 @@ import msgspec
 from pcmcp.errors import PcmcpError
 from pcmcp.text import duration
 from pcmcp.version import __version__
+from pcmcp.wire.access import is_loopback
 from pcmcp_llm.apis import Decoder
 from pcmcp_llm.apis.reading import Received, code_of, complaint
-from pcmcp_llm.messages import Json, ModelError
+from pcmcp_llm.framing import Framing
+from pcmcp_llm.loopback import LoopbackTransport
+from pcmcp_llm.messages import ModelError
 
 REPLY_BYTES = 64 * 1024 * 1024
 _ERROR_BYTES = 64 * 1024
@@ -40,24 +43,21 @@ class Transport:
     def __init__(self) -> None:
         self._clients: dict[bool, httpx2.AsyncClient] = {}
 
-    async def events(self, address: Address, path: str, body: Json, decoder: Decoder) -> AsyncGenerator[Received, None]:
+    async def events(
+        self, address: Address, path: str, body: bytes, decoder: Decoder
+    ) -> AsyncGenerator[Received, None]:
         """Closing it hangs up, which is how a provider is told to stop."""
-        async with self._exchange(address, path, msgspec.json.encode(body)) as response:
-            if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-                async with asyncio.timeout(address.timeout):
-                    content = await _read(response, REPLY_BYTES)
-                if not content.lstrip().startswith(b"{"):
-                    raise ModelError("sent neither JSON nor an event stream. Check its URL", code="malformed_response")
-                for event in decoder.whole(content):
-                    yield event
-            else:
-                source = aiter(httpx2.EventSource(response, max_event_size=REPLY_BYTES))
+        async with self._exchange(address, path, body) as response:
+            framing = Framing()
+            async with contextlib.aclosing(_data(response, framing)) as source:
                 while not decoder.is_over and (data := await _next_data(source, address.timeout)):
-                    _check_size(response.num_bytes_downloaded)
                     for event in decoder.feed(data):
                         yield event
                 with contextlib.suppress(TimeoutError, httpx2.HTTPError):  # read to its end, a connection is kept
                     await _next_data(source, _DRAIN_SECONDS)
+        if framing.document:
+            for event in decoder.whole(framing.document):
+                yield event
         for event in decoder.close():
             yield event
 
@@ -101,13 +101,30 @@ class Transport:
             raise ModelError(message, code="stream_cut") from None
 
 
+class _Direct(httpx2.AsyncHTTPTransport):
+    """Past any proxy."""
+
+    def __init__(self, limits: httpx2.Limits) -> None:
+        super().__init__(limits=limits)
+        self._loopback = LoopbackTransport(_IDLE_SECONDS)
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if request.url.scheme == "http" and is_loopback(request.url.host):
+            return await self._loopback.handle_async_request(request)
+        return await super().handle_async_request(request)
+
+    async def aclose(self) -> None:
+        await self._loopback.aclose()
+        await super().aclose()
+
+
 def _new_client(is_direct: bool) -> httpx2.AsyncClient:
     limits = httpx2.Limits(max_connections=None, keepalive_expiry=_IDLE_SECONDS)
     try:
         return httpx2.AsyncClient(
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             limits=limits,
-            transport=httpx2.AsyncHTTPTransport(limits=limits) if is_direct else None,
+            transport=_Direct(limits) if is_direct else None,
         )
     except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
         raise PcmcpError(
@@ -129,13 +146,20 @@ def retry_after(headers: Mapping[str, str], now: float) -> float | None:
     return None
 
 
-async def _next_data(source: AsyncIterator[httpx2.ServerSentEvent], seconds: float) -> str | None:
+async def _data(response: httpx2.Response, framing: Framing) -> AsyncGenerator[str, None]:
+    size = 0
+    async for piece in response.aiter_bytes():
+        _check_size(size := size + len(piece))
+        for data in framing.feed(piece):
+            yield data
+    for data in framing.close():
+        yield data
+
+
+async def _next_data(source: AsyncIterator[str], seconds: float) -> str | None:
     """Comments do not count as a sign of life: a proxy goes on sending them for a model that has hung."""
     async with asyncio.timeout(seconds):
-        async for event in source:
-            if data := event.data.strip():
-                return data
-    return None
+        return await anext(source, None)
 
 
 async def _refusal(response: httpx2.Response) -> ModelError:

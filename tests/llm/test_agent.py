@@ -1,12 +1,14 @@
 """The loop, with a scripted model and tools that only take notes."""
 
+import json
+
 import pytest
 from pcmcp_llm.chat.agent import DIRECTIVE, Agent, Outcome
 from pcmcp_llm.chat.screen import Screen
 
 from pcmcp import lenient
 from pcmcp.errors import PcmcpError
-from tests.llm.rig import CUT, PING, calls, delta, ending, hermes, piece, says
+from tests.llm.rig import CUT, PING, calls, delta, ending, fails, hermes, piece, says
 
 pytestmark = pytest.mark.anyio
 
@@ -24,7 +26,7 @@ class Tools:
         self.ran.append(call.arguments["host"])
         if call.arguments["host"] == "stop":
             raise PcmcpError("Stopped.")
-        return Outcome("up")
+        return Outcome("long " * 20_000 if call.arguments["host"] == "wordy" else "up")
 
 
 @pytest.fixture
@@ -137,3 +139,41 @@ async def test_every_call_has_a_result_even_after_an_interruption(start):
 async def test_an_answer_that_is_not_whole_is_an_error(start, answer, said):
     with pytest.raises(PcmcpError, match=said):
         await start(answer)[0].answer("Up?")
+
+
+def within(size, answer, complaint="the request exceeds the available context size"):
+    return lambda body: fails(400, complaint) if len(json.dumps(body["messages"])) > size else answer
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "This model's maximum context length is 4096 tokens. However, you requested 4348 tokens",
+        "prompt is too long: 208310 tokens > 200000 maximum",
+        "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
+        "Invalid request: Your request exceeded model token limit: 8192",
+    ],
+)
+async def test_a_result_that_overflows_the_context_loses_its_middle(start, capsys, complaint):
+    agent, model, tools = start(
+        says("Hello."), says(hermes("ping", host="wordy")), within(9000, says("Up."), complaint)
+    )
+    await agent.answer("Hi")
+    await agent.answer("Up?")
+    _, first, *_, result = model.last["messages"]
+    assert (first["content"], tools.ran) == ("Hi", ["wordy"])
+    assert result["content"].startswith("<tool_response>")
+    assert result["content"].endswith("</tool_response>")
+    assert "left out" in result["content"]
+    assert "context is full" in capsys.readouterr().err
+
+
+async def test_the_oldest_turns_go_whole_and_a_prompt_that_never_fits_does_not_end_the_chat(start):
+    agent, model, _ = start(calls("ping", host="a"), within(3500, says("Yes.")))
+    for letter in "abcd":
+        await agent.answer(letter * 1000)
+    assert [it["content"][0] for it in model.last["messages"][1:]] == ["c", "Y", "d"]
+    with pytest.raises(PcmcpError, match=r"context size.*Shorten the prompt"):
+        await agent.answer("e" * 4000)
+    await agent.answer("Well?")
+    assert model.last["messages"][1:] == [{"role": "user", "content": "Well?"}]

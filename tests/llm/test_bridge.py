@@ -173,6 +173,41 @@ def test_a_client_that_takes_one_call_gets_one(upstream, client):
     assert made(streamed(client, parallel_tool_calls=False)) == [{"name": "ping", "arguments": {"host": "a"}}]
 
 
+def test_options_that_ask_for_nothing_are_not_passed_on(upstream, client):
+    create(client, n=1, logprobs=False, top_logprobs=0, audio=None, stop=None, functions=[], temperature=0)
+    assert upstream.last.keys() == {"model", "messages", "tools", "temperature", "stream", "stream_options"}
+
+
+def test_the_older_functions_get_a_function_call(upstream, client):
+    upstream.play(says(hermes("ping", host="a") + hermes("ping", host="b")))
+    older = {"tools": openai.omit, "functions": [PING["function"]]}
+    for ask in (streamed, create):
+        choice = ask(client, **older, function_call={"name": "ping"}).choices[0]
+        call = choice.message.function_call
+        assert (choice.finish_reason, call.name, call.arguments) == ("function_call", "ping", '{"host":"a"}')
+        assert not choice.message.tool_calls
+    assert (upstream.last["tools"], upstream.last["tool_choice"]["function"]) == ([PING], {"name": "ping"})
+    result = {"role": "function", "name": "ping", "content": "up"}
+    create(client, **older, messages=[*ASK, choice.message, result, result])
+    _, called, answered, stray = upstream.last["messages"]
+    assert answered == {"role": "tool", "tool_call_id": called["tool_calls"][0]["id"], "content": "up"}
+    assert stray == {"role": "user", "content": "up"}
+
+
+@pytest.mark.parametrize("role", ["system", "developer"])
+def test_a_role_that_the_template_lacks_is_recast(upstream, client, role):
+    def answer(body):
+        first = body["messages"][0]["role"]
+        refusals = {"system": "System role not supported", "developer": "Unexpected role 'developer'"}
+        return fails(400, refusals[first]) if first in refusals else says("Hi")
+
+    upstream.play(answer)
+    create(client, model=f"gemma-{role}", messages=[{"role": role, "content": "Be brief."}, *ASK])
+    assert upstream.last["messages"] == [
+        {"role": "user", "content": f"Be brief.\n\n{lenient.hint([PING])}\n\nIs db-1 up?"}
+    ]
+
+
 def test_an_endpoint_that_rejects_tools_gets_the_whole_exchange_as_text(upstream, client):
     def answer(body):
         if "tools" in body or "tool_choice" in body or any(it["role"] == "tool" for it in body["messages"]):
@@ -287,7 +322,8 @@ def test_a_web_page_cannot_use_it(upstream, http, headers, status):
         ({"messages": ASK, "tools": [{"name": "ping"}]}, "$.tools[0]"),
         ({"messages": ASK, "stream": "yes"}, "$.stream"),
         ({"messages": ASK, "n": 2}, "`n` must be 1"),
-        ({"messages": ASK, "functions": [{}]}, "`tools`"),
+        ({"messages": ASK, "functions": [{}]}, "$.functions[0]"),
+        ({"messages": ASK, "logprobs": True}, "`logprobs` is not supported"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -316,6 +352,8 @@ def test_configured_providers_need_a_token_and_never_see_it_or_a_secret(site, pr
     working, refusing = provider(calls("ping", host="a")), provider(fails(401, "Bad key"))
     site.run("secret", "set", "models", input="sk-from-the-vault")
     (token,) = [word for word in site.operator("token", "create", "editor").split() if word.startswith("pcmcp_")]
+    slow = site.operator("token", "create", "slow", "--rate", "1/1h")
+    (slow,) = [word for word in slow.split() if word.startswith("pcmcp_")]
     with nobody() as down:
         providers = {
             "down": {"url": down},
@@ -344,10 +382,14 @@ def test_configured_providers_need_a_token_and_never_see_it_or_a_secret(site, pr
                 create(client, model="default")
             with pytest.raises(openai.InternalServerError, match="secret set absent"):
                 create(client, model="unset")
+            create(client.with_options(api_key=slow), model="up")
+            with pytest.raises(openai.RateLimitError, match="1 in 1h") as limited:
+                create(client.with_options(api_key=slow), model="up")
+            assert limited.value.response.headers["retry-after"] == "3600"
             site.run("token", "revoke", "editor")
             with pytest.raises(openai.AuthenticationError):
                 create(client, model="coder")
-    assert len(working.seen) == len(refusing.seen) == 1
+    assert (len(working.seen), len(refusing.seen)) == (2, 1)
 
 
 @pytest.mark.parametrize(

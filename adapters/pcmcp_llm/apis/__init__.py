@@ -18,7 +18,7 @@ class Decoder(Protocol):
     def feed(self, data: str) -> Iterator[Received]:
         """The data of one server-sent event."""
 
-    def whole(self, body: bytes) -> Iterator[Received]:
+    def whole(self, body: str) -> Iterator[Received]:
         """From a server that does not stream."""
 
     def close(self) -> Iterator[Received]:

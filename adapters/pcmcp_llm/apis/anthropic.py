@@ -189,7 +189,7 @@ class Decoder:
             case _Event(type="message_stop"):
                 self.is_over = True
 
-    def whole(self, body: bytes) -> Iterator[Received]:
+    def whole(self, body: str) -> Iterator[Received]:
         if (message := decoded(_MESSAGE, body)).error:
             raise reported(message.error)
         yield from self._message(message)

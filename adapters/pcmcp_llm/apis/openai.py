@@ -129,7 +129,7 @@ class Decoder:
         for choice in (chunk.choices or [])[:1]:
             yield from self._delta(choice.delta or _Delta())
 
-    def whole(self, body: bytes) -> Iterator[Received]:
+    def whole(self, body: str) -> Iterator[Received]:
         chunk = self._read(body)
         if not (chunk.choices and (message := chunk.choices[0].message)):
             raise ModelError("sent JSON that is not a chat completion", code="malformed_response")
@@ -146,7 +146,7 @@ class Decoder:
         yield from finished(self._drafts, finish if self._reason else "length")
         yield End(finish, self._usage, model=self._model)
 
-    def _read(self, data: str | bytes) -> _Chunk:
+    def _read(self, data: str) -> _Chunk:
         chunk = decoded(_CHUNK, data)
         if chunk.error or chunk.object == "error":  # the second is vLLM's older form
             raise reported(chunk.error or {"message": chunk.message, "code": chunk.code})

@@ -39,7 +39,7 @@ def finished(drafts: Sequence[Draft], finish: Finish) -> Sequence[Draft]:
     return drafts
 
 
-def decoded(decoder: "msgspec.json.Decoder[T]", data: str | bytes) -> T:
+def decoded(decoder: "msgspec.json.Decoder[T]", data: str) -> T:
     try:
         return decoder.decode(data)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

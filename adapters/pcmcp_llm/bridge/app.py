@@ -11,6 +11,7 @@ from pcmcp import limits
 from pcmcp.errors import PcmcpError
 from pcmcp.wire.access import Access
 from pcmcp.wire.asgi import Mailbox, Receive, Rejected, Request, Send
+from pcmcp.wire.requester import Caller
 from pcmcp_llm.bridge.backends import Backend
 from pcmcp_llm.bridge.requests import read_order
 from pcmcp_llm.bridge.responses import Response, error_body, sent_event
@@ -22,10 +23,11 @@ log = logging.getLogger(__name__)
 class BridgeApp:
     """An ASGI application."""
 
-    def __init__(self, backend: Backend, access: Access, catch_up: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, backend: Backend, access: Access, prepare: Callable[[Caller], Awaitable[None]]) -> None:
+        """`prepare` comes before each completion, and may refuse it."""
         self._backend = backend
         self._access = access
-        self._catch_up = catch_up
+        self._prepare = prepare
         self._serving: set[asyncio.Task[Any] | None] = set()
         self._routes = {"/v1/chat/completions": ("POST", self._complete), "/v1/models": ("GET", self._list)}
 
@@ -50,9 +52,7 @@ class BridgeApp:
         """Each request ends with its connection."""
 
     async def _serve(self, request: Request) -> None:
-        # Where no token is needed, `Authorization` is the client's key for the upstream, and none of our business.
-        hidden = ("authorization",) if self._access.anonymous else ()
-        await self._access.admit({name: value for name, value in request.headers.items() if name not in hidden})
+        caller = await self._admit(request)
         path = request.path if request.path.startswith("/v1/") else f"/v1{request.path}"
         if path not in self._routes:
             raise Rejected(404, f"Nothing is served here. The endpoints are {' and '.join(self._routes)}.")
@@ -61,17 +61,29 @@ class BridgeApp:
             raise Rejected(405, "This method is not served here.", allow=method)
         if len(self._serving) > limits.CALLS_IN_FLIGHT:
             raise Rejected(503, f"{limits.CALLS_IN_FLIGHT} requests are in flight. Try again later.", retry_after="5")
-        await serve(request)
+        await serve(request, caller)
 
-    async def _list(self, request: Request) -> None:
+    async def _admit(self, request: Request) -> Caller:
+        # Where no token is needed, `Authorization` is the client's key for the upstream, and none of our business.
+        hidden = ("authorization",) if self._access.anonymous else ()
+        try:
+            return await self._access.admit({name: it for name, it in request.headers.items() if name not in hidden})
+        except Rejected as rejection:
+            if rejection.status == 403:  # the gateway's advice names options that the bridge does not have
+                raise Rejected(
+                    403, "This Host or Origin is not allowed. Use localhost, and not from a web page."
+                ) from None
+            raise
+
+    async def _list(self, request: Request, caller: Caller) -> None:
         await request.respond(200, await self._backend.listing(request.headers))
 
-    async def _complete(self, request: Request) -> None:
+    async def _complete(self, request: Request, caller: Caller) -> None:
         # A browser can post a form across sites without asking first, but not JSON.
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise Rejected(415, "Send the request as application/json.")
         order = read_order(await request.body())
-        await self._catch_up()
+        await self._prepare(caller)
         answer = _stream if order.streams else _whole
         await request.while_connected(answer(request, Response(order), self._backend.stream(order, request.headers)))
 

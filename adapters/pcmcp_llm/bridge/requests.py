@@ -7,11 +7,11 @@ from msgspec import Meta, Struct
 
 from pcmcp import limits
 from pcmcp.wire.jsonrpc import too_deep
+from pcmcp_llm.bridge.legacy import is_legacy, modernised
 from pcmcp_llm.messages import Json, ModelError, Request
 
-_OURS = ("model", "messages", "tools", "stream", "stream_options", "n")
+_OURS = ("model", "messages", "tools", "stream", "stream_options", "n", "logprobs", "top_logprobs", "audio")
 _UNSERVED = {
-    "functions": "Send them as `tools`.",
     "logprobs": "The text that they describe is rewritten here, so ask the provider itself.",
     "audio": "Only text and tool calls come back through the bridge.",
 }
@@ -50,10 +50,11 @@ class _Part(Struct):
 
 
 class _Message(Struct):
-    role: Literal["system", "developer", "user", "assistant", "tool"]
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[_Part] | None = None
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
+    function_call: _Function | None = None
 
     def __post_init__(self) -> None:
         if self.role == "tool" and self.tool_call_id is None:
@@ -77,6 +78,8 @@ class _Body(Struct):
     model: Annotated[str, Meta(max_length=1000)] | None = None
     tools: list[_Tool] | None = None
     tool_choice: Literal["none", "auto", "required"] | _Choice | None = None
+    functions: list[_Function] | None = None
+    function_call: Literal["none", "auto"] | _Function | None = None
     response_format: _Format | None = None
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
@@ -88,6 +91,8 @@ class Order(NamedTuple):
     model: str
     streams: bool
     wants_usage: bool
+    is_legacy: bool
+    """Whether it gave `functions`, and so expects a `function_call`."""
 
 
 def read_order(data: bytes) -> Order:
@@ -99,10 +104,12 @@ def read_order(data: bytes) -> Order:
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise _invalid(f"The body cannot be read as JSON: {error}.") from None
     _refuse_unserved(given, body)
-    options = {key: value for key, value in given.items() if key not in _OURS}
+    newer = modernised(given)
+    # A null says no more than its absence, and some providers refuse it.
+    options = {key: value for key, value in newer.items() if key not in _OURS and value is not None}
     wants_usage = bool(body.stream_options and body.stream_options.include_usage)
-    request = Request(given["messages"], given.get("tools") or (), options)
-    return Order(request, body.model or "", bool(body.stream), wants_usage)
+    request = Request(newer["messages"], newer.get("tools") or (), options)
+    return Order(request, body.model or "", bool(body.stream), wants_usage, is_legacy(given))
 
 
 def _refuse_unserved(given: Any, body: _Body) -> None:

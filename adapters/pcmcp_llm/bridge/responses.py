@@ -23,7 +23,12 @@ class Response:
 
     def whole(self, reply: Reply) -> Json:
         message = written_reply(reply.content, reply.reasoning, reply.calls)
-        choice = {"index": 0, "message": message, "finish_reason": reply.end.finish, "logprobs": None}
+        choice = {
+            "index": 0,
+            "message": self._in_form(message),
+            "finish_reason": self._finish(reply.end),
+            "logprobs": None,
+        }
         return {
             **self._head,
             "object": "chat.completion",
@@ -40,15 +45,24 @@ class Response:
             case Reasoning():
                 yield self._delta({"reasoning_content": event.text})
             case Call():
-                yield self._delta({"tool_calls": [{"index": self._calls, **written_call(event)}]})
+                yield self._delta(self._in_form({"tool_calls": [{"index": self._calls, **written_call(event)}]}))
                 self._calls += 1
             case Problem():
                 self._problems.append(event)
             case End():
-                yield self._delta({}, event.finish, **_remarks(self._problems))
+                yield self._delta({}, self._finish(event), **_remarks(self._problems))
                 if self._order.wants_usage and event.usage:
                     yield self._chunk(choices=[], usage=_usage(event.usage))
                 yield b"data: [DONE]\n\n"
+
+    def _in_form(self, message: Json) -> Json:
+        """The one in which the client gave its tools."""
+        if self._order.is_legacy and (calls := message.pop("tool_calls", None)):
+            message["function_call"] = calls[0]["function"]
+        return message
+
+    def _finish(self, end: End) -> str:
+        return "function_call" if self._order.is_legacy and end.finish == "tool_calls" else end.finish
 
     def _delta(self, delta: Json, finish: str | None = None, **members: object) -> bytes:
         delta, self._opening = self._opening | delta, {}

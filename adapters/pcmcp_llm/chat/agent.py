@@ -6,9 +6,10 @@ from typing import NamedTuple, Protocol
 
 from pcmcp.errors import PcmcpError
 from pcmcp.text import counted
-from pcmcp_llm import prompting
+from pcmcp_llm import prompting, quirks
 from pcmcp_llm.apis.openai import written_reply
-from pcmcp_llm.messages import NATIVE, Call, Content, Event, Json, Problem, Reply, Request, Usage
+from pcmcp_llm.chat.history import History
+from pcmcp_llm.messages import NATIVE, Call, Content, Event, Json, ModelError, Problem, Reply, Request, Usage
 from pcmcp_llm.router import Router
 from pcmcp_llm.routes import Route
 
@@ -37,6 +38,7 @@ class Watcher(Protocol):
     def event(self, event: Event) -> None: ...
     def running(self, call: Call) -> None: ...
     def ran(self, outcome: Outcome) -> None: ...
+    def note(self, text: str) -> None: ...
 
 
 @dataclass
@@ -72,14 +74,14 @@ class Agent:
         self._watcher = watcher
         self._system = system
         self._steps = steps
-        self._history: list[Json] = []
+        self._history = History()
 
     async def answer(self, prompt: str) -> None:
         """Raises a PcmcpError if there is no answer. The conversation can go on after that."""
-        self._tell(prompt)
+        self._history.begin_turn(prompt)
         directives, corrections, directive = 0, 0, ""
         for _ in range(self._steps):
-            reply = await self._ask(directive)
+            reply = await self._ask_within_context(directive)
             has_invented = any(problem.flag == INVENTED for problem in reply.problems)
             directive = DIRECTIVE if has_invented and directives < _DIRECTIVES else ""
             directives += bool(directive)
@@ -90,20 +92,32 @@ class Agent:
             if reply.calls:
                 await self._act(reply, feedback)
             elif feedback:
-                self._history.append(written_reply(reply.content.strip() or "(a call that did not run)", "", []))
-                self._tell(feedback)
+                said = written_reply(reply.content.strip() or "(a call that did not run)", "", [])
+                self._history.add(said, {"role": "user", "content": feedback})
             elif not has_invented:
                 return self._conclude(reply)
             elif not directive:
                 raise PcmcpError("The model keeps inventing tool results, so its answer is not to be trusted.")
         raise PcmcpError(f"There is no answer after {counted(self._steps, 'step')}. To allow more, pass --max-steps.")
 
+    async def _ask_within_context(self, directive: str) -> Reply:
+        """Only the provider knows how much fits, so the history is shortened when it says so."""
+        while True:
+            try:
+                return await self._ask(directive)
+            except ModelError as error:
+                if not quirks.is_overflow(error):
+                    raise
+                if not self._history.shorten():
+                    raise PcmcpError(f"{error} Shorten the prompt, or pass --catalog compact.") from None
+                self._watcher.note("The model's context is full, so long results or early turns were left out.")
+
     async def _ask(self, directive: str) -> Reply:
         listed, unlisted = await self._tools.offered()
         system = {"role": "system", "content": f"{self._system}\n\n{directive}".strip()}
         events: list[Event] = []
         has_invented = False
-        request = Request([system, *self._history], listed, unlisted=unlisted)
+        request = Request([system, *self._history.messages()], listed, unlisted=unlisted)
         async with contextlib.aclosing(self._router.stream(self._route, request)) as stream:
             async for event in stream:
                 if has_invented and isinstance(event, Content | Call):
@@ -127,19 +141,13 @@ class Agent:
             turn = [written_reply(reply.content.strip(), reply.reasoning, reply.calls), *results]
             dialect = next((call.dialect for call in reply.calls if call.dialect != NATIVE), None)
             *before, last = prompting.flattened(turn, dialect) if dialect else turn
-            self._history += [*before, prompting.extended(last, feedback)]
+            self._history.add(*before, prompting.extended(last, feedback))
 
     def _conclude(self, reply: Reply) -> None:
         if answer := reply.content.strip():
-            self._history.append(written_reply(answer, "", []))
+            self._history.add(written_reply(answer, "", []))
         if reply.end.finish in ("length", "content_filter"):
             why = "its provider's filter" if reply.end.finish == "content_filter" else "max_tokens or the context size"
             raise PcmcpError(f"The answer was cut off by {why}.")
         if not answer:
             raise PcmcpError("The model's answer is empty.")
-
-    def _tell(self, text: str) -> None:
-        if self._history and self._history[-1]["role"] == "user":
-            self._history[-1] = prompting.extended(self._history[-1], text)
-        else:
-            self._history.append({"role": "user", "content": text})
