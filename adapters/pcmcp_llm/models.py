@@ -64,8 +64,9 @@ class Models:
                                 yield event
                     return
                 except ModelError as error:
-                    part = None if has_begun or provider.api != "openai" else quirks.refused(error, body)
-                    if part is None or part in habits.refuses or (part == quirks.TOOLS and provider.tools != "auto"):
+                    settled = habits.refuses if provider.tools == "auto" else habits.refuses | {quirks.TOOLS}
+                    part = next((part for part in quirks.refused(error, body) if part not in settled), None)
+                    if part is None or has_begun or provider.api != "openai":
                         raise
                     habits = structs.replace(habits, refuses=habits.refuses | {part})
 

@@ -1,6 +1,7 @@
 """What an OpenAI-compatible endpoint cannot take, as told by its errors. No I/O."""
 
 import re
+from collections.abc import Iterator
 
 from pcmcp_llm import prompting
 from pcmcp_llm.messages import Json, ModelError
@@ -15,10 +16,12 @@ _STAND_INS = {"developer": "system", "system": "user"}
 
 _REFUSING_STATUSES = (400, 404, 422, 500, 501)  # llama.cpp says it with 500, and OpenRouter with 404
 _ABOUT_TOOLS = re.compile(r"\btools?\b|function.call", re.IGNORECASE)
+_ABOUT_STREAMING = re.compile(r"\bstream(?:ing)?\b", re.IGNORECASE)
 _ABOUT_ONE_TOOL = re.compile(r"schema|tools(?:\[|\.|\", ?)\d", re.IGNORECASE)
 _UNABLE = re.compile(
     r"(?:not?|n't) (?:\w+ ){0,3}(?:support|permit|allow|enable|implement|accept|availab)|requires --"
-    r"|un(?:supported|recogni[sz]ed|expected|known (?:field|param|arg))|extra_forbidden|disabled|cannot use",
+    r"|un(?:supported|recogni[sz]ed|expected|known (?:field|param|arg))|extra_forbidden|disabled|cannot use"
+    r"|must be verified",
     re.IGNORECASE,
 )
 _TOO_LONG = re.compile(
@@ -33,27 +36,30 @@ def is_overflow(error: ModelError) -> bool:
     return error.status == 413 or (error.status != 429 and bool(_TOO_LONG.search(f"{error.code} {error}")))
 
 
-def refused(error: ModelError, body: Json) -> str | None:
-    """The part of this body that the error turns down as such."""
+def refused(error: ModelError, body: Json) -> Iterator[str]:
+    """The parts of this body that the error may be turning down as such, the least missed first."""
     message = str(error)
     if error.status not in _REFUSING_STATUSES:
-        return None
-    for name in (*_IN_BODY, *_IN_MESSAGES):
-        if name in message and without(body, {name}) != body:
-            return name
+        return
+    yield from (name for name in (*_IN_BODY, *_IN_MESSAGES) if name in message and without(body, {name}) != body)
     if "max_completion_tokens" in message and "max_tokens" in body:
-        return "max_tokens"
+        yield "max_tokens"
     for role in _STAND_INS:
         is_named = re.search(rf"\b{role}\W+(?:role|instruction)|\brole\W+{role}\b", message, re.IGNORECASE)
         if is_named and any(said["role"] == role for said in body["messages"]):
-            return role
-    is_about_tools = _ABOUT_TOOLS.search(message) and not _ABOUT_ONE_TOOL.search(message)
-    return TOOLS if is_about_tools and _UNABLE.search(message) else None
+            yield role
+    if _UNABLE.search(message):
+        if _ABOUT_TOOLS.search(message) and not _ABOUT_ONE_TOOL.search(message):
+            yield TOOLS
+        if _ABOUT_STREAMING.search(message):
+            yield "stream"
 
 
 def without(body: Json, parts: frozenset[str] | set[str]) -> Json:
     """All but `tools`, which have to be put in the prompt instead."""
     body = {key: value for key, value in body.items() if key not in parts or key not in _IN_BODY}
+    if "stream" in parts:
+        body = {key: value for key, value in body.items() if key != "stream_options"} | {"stream": False}
     if "max_tokens" in parts and "max_tokens" in body:
         body["max_completion_tokens"] = body.pop("max_tokens")
     if unwanted := parts & set(_IN_MESSAGES):

@@ -121,6 +121,28 @@ async def test_the_older_function_call_and_counts_in_floats(reply):
     assert (made(got), got.end.usage) == ([("ping", {"host": "a"})], Usage(3))
 
 
+@pytest.mark.parametrize(
+    ("pieces", "hosts"),
+    [
+        pytest.param([piece(0, "0", "ping", A), piece(0, "0", "ping", B)], "ab", id="one index and id for all"),
+        pytest.param([piece(0, "", "ping", A), piece(0, "", "ping", B)], "ab", id="one index and no id"),
+        pytest.param([piece(0, "1", "ping", "{}"), piece(0, arguments=A[:4]), piece(0, arguments=A[4:])], "a", id="{}"),
+        pytest.param(
+            [piece(0, "1", "ping", A[:4]), piece(0, arguments=A[4:]), piece(0, "1", "ping", A)], "a", id="again"
+        ),
+    ],
+)
+async def test_arguments_that_follow_whole_ones(reply, pieces, hosts):
+    assert made(await reply([*pieces, *ending()])) == [("ping", {"host": host}) for host in hosts]
+
+
+@pytest.mark.parametrize("said", ["You must be verified to stream this model", "Tools are not supported in streaming"])
+async def test_an_endpoint_that_refuses_to_stream_is_asked_for_the_whole(reply, said):
+    whole = Plain(200, {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]})
+    answer = await reply(lambda body: fails(400, said) if body["stream"] or "stream_options" in body else whole)
+    assert answer.content == "Hi"
+
+
 async def test_a_server_that_does_not_stream(reply):
     call = {"id": "1", "function": {"name": "ping", "arguments": B}}
     message = {"role": "assistant", "content": hermes("ping", host="a"), "tool_calls": [call]}

@@ -173,21 +173,38 @@ class Decoder:
 
     def _add(self, piece: _CallPiece) -> None:
         function, draft = piece.function or _Function(), self._by_index.get(piece.index)
-        if draft is None or _begins_another(piece, draft):
+        given = function.arguments
+        text = msgspec.json.encode(given).decode() if isinstance(given, dict) else given or ""
+        earlier = draft and _superseded(draft, text)
+        # Some servers open with `{}`, or close with all of the arguments again.
+        is_restated = earlier in ("{}", text.strip())
+        if draft is None or _begins_another(piece, draft, has_new_arguments=bool(earlier) and not is_restated):
             draft = self._by_index[piece.index] = Draft()
             self._drafts.append(draft)
+        elif is_restated:
+            draft.pieces.clear()
         draft.id = draft.id or piece.id or ""
         draft.extra = piece.extra_content or draft.extra
         if function.name and function.name != draft.name:  # it may be repeated, or come in pieces
             draft.name += function.name
-        if isinstance(function.arguments, dict):
-            draft.pieces.append(msgspec.json.encode(function.arguments).decode())
-        elif function.arguments:
-            draft.pieces.append(function.arguments)
+        if text:
+            draft.pieces.append(text)
 
 
-def _begins_another(piece: _CallPiece, draft: Draft) -> bool:
-    """Gemini leaves the index out, and Ollama has given every call the same one."""
+def _begins_another(piece: _CallPiece, draft: Draft, *, has_new_arguments: bool) -> bool:
+    """Gemini leaves the index out, and others have given every call the same index, or the same id too."""
     if not (piece.function and piece.function.name and draft.name):
         return False
-    return piece.id != draft.id if piece.id else piece.index is None
+    is_renamed = bool(draft.pieces) and piece.function.name != draft.name
+    return has_new_arguments or is_renamed or (piece.id != draft.id if piece.id else piece.index is None)
+
+
+def _superseded(draft: Draft, text: str) -> str | None:
+    """The arguments so far, if they are whole and this text opens another object."""
+    if not (text.startswith("{") and draft.pieces and draft.pieces[-1].endswith("}")):
+        return None
+    try:
+        msgspec.json.decode(earlier := "".join(draft.pieces).strip(), type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return earlier
