@@ -10,7 +10,7 @@ tools:
   wait_for: *looks
   focus_window: &acts {effect: write, requires: [ui.input]}
   type_into: *acts
-  click_button: {<<: *acts, label_arguments: [label]}
+  click_button: {<<: *acts, label_arguments: [label, confirms]}
   set_checkbox: {<<: *acts, label_arguments: [label]}
   select_menu_item: {<<: *acts, label_arguments: [path]}
   select_dropdown: {<<: *acts, label_arguments: [option]}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pcmcp.text import counted
-from pcmcp_desktop import keys, matching, roles
+from pcmcp_desktop import keys, matching, questions, roles
 from pcmcp_desktop.aftermath import Aftermath
 from pcmcp_desktop.model import DesktopError, Node, Window, quoted
 from pcmcp_desktop.pace import attempts
@@ -22,6 +22,7 @@ async def click_button(
     ref: str | None = None,
     double: bool = False,
     read_back: bool = True,
+    confirms: str | None = None,
 ) -> str:
     if not (label or ref):
         raise DesktopError("invalid_arguments", "Give the control's `label`, or its `ref` if it has none.")
@@ -33,7 +34,7 @@ async def click_button(
     # An account must not pass off as this click's doing what happened before it.
     tree, node = await seat.find(window, label, *kinds, ref=ref, recall=not read_back)
     aftermath = Aftermath(seat, window, tree)
-    await press(seat, window, node, label, double=double)
+    await press(seat, window, node, label, double=double, confirms=confirms)
     done = f"Clicked {node}{_as_asked(node, label)}"
     return await aftermath.account(done) if read_back else f"{done} in {window.name}."
 
@@ -84,16 +85,17 @@ async def type_into(
     if "readonly" in node.states:
         raise DesktopError("disabled", f"The {node} is read-only.")
     is_secret = node.role == "password"
-    before = await seat.backend.text(window, node, LONGEST_TEXT) if append and not is_secret else ""
+    before = await seat.backend.text(window, node, LONGEST_TEXT) if append and not is_secret else None
     aftermath = Aftermath(seat, window, tree)
     if keystrokes or not await seat.backend.set_text(window, node, text, append=append):
         await _type_keys(seat, window, node, text, append)
     done = f"Typed {counted(len(text), 'character')} into {node}{_as_asked(node, field)}"
-    if is_secret:
-        return await aftermath.account(f"Typed into {node}, which is not read back,", patient=False)
-    wanted, now = _lines(before + text)[:LONGEST_TEXT], ""
+    wanted, now = _lines((before or "") + text)[:LONGEST_TEXT], ""
     async for _ in attempts(EFFECT_SECONDS if keystrokes else 0.3):
-        if (now := _lines(await seat.backend.text(window, node, LONGEST_TEXT))) == wanted:
+        # An empty field may not show that it is masked until it has something to mask.
+        if is_secret or (held := await seat.backend.text(window, node, LONGEST_TEXT)) is None:
+            return await aftermath.account(f"Typed into {node}, which is not read back,", but=node, patient=False)
+        if (now := _lines(held)) == wanted:
             return await aftermath.account(done, but=node, patient=False)
     if not now or now == node.value:
         raise DesktopError("no_effect", f"The {node} did not take the text. Try `keystrokes`, or other text.")
@@ -109,9 +111,13 @@ async def focus_window(seat: Seat, window: Window, title: str = "") -> str:
     return f"{front.name} is now active{'' if front is window else f', in front of {window.name}'}."
 
 
-async def press(seat: Seat, window: Window, node: Node, asked: str, *, double: bool = False) -> None:
+async def press(
+    seat: Seat, window: Window, node: Node, asked: str, *, double: bool = False, confirms: str | None = None
+) -> None:
     """The only way to press a control, so that none escapes these checks."""
     matching.require_seen_by_gate(node, asked, seat.labels)
+    if node.role == "button":
+        questions.require_seen_by_gate(node, window, confirms, seat.labels)
     seat.require_operable(window, node)
     if node.role in roles.FIELDS:  # its own action is Enter, which presses whatever is the default button
         await seat.backend.focus(window, node)

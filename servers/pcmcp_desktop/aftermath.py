@@ -11,7 +11,7 @@ from pcmcp_desktop.seat import Seat
 
 _MOST_CHANGES = 12
 _MOST_OF_A_NEW_WINDOW = 30
-_QUIET_SECONDS = 0.25
+_QUIET_SECONDS = 0.15
 _FOCUS_SECONDS = 0.6
 
 

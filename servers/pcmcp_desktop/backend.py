@@ -42,7 +42,8 @@ class Backend(Protocol):
     async def is_current(self, window: Window, node: Node) -> bool:
         """Whether the node is still shown in the same place, with the same label, and as enabled as it was."""
 
-    async def text(self, window: Window, node: Node, length: int) -> str: ...
+    async def text(self, window: Window, node: Node, length: int) -> str | None:
+        """None if it turns out to be masked."""
 
     async def press(self, window: Window, node: Node, *, double: bool = False) -> float:
         """Returns the seconds for which the toolkit will put off acting on it."""

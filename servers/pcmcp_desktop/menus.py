@@ -77,6 +77,7 @@ class _Opened:
         self._window = window
         self._there_before = {node.key for node in tree.walk()}
         self._open: list[Node] = []
+        self._offered: list[Node] = []
 
     async def __aenter__(self) -> "_Opened":
         return self
@@ -101,11 +102,16 @@ class _Opened:
         async for _ in attempts(EFFECT_SECONDS):
             if items := await self._listed(trail[-1]) or await self._appeared():
                 break
+        else:
+            message = f"The {trail[-1]} shows no items with labels. See computer_screenshot, or ask the person."
+            raise DesktopError("not_found", message, candidates=[], tree_complete=False)
+        self._offered = items
         return items
 
     async def open(self, trail: Sequence[Node]) -> None:
         for menu in trail[len(self._open) :]:
             self._open.append(menu)
+            self._there_before |= {item.key for item in self._offered}  # the last level's are not this one's
             await self._seat.backend.open(self._window, menu)
 
     async def close(self) -> None:

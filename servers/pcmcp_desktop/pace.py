@@ -12,18 +12,18 @@ PER_MINUTE = 300
 
 
 class Pace:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic, per_minute: int = PER_MINUTE) -> None:
         self.turn = asyncio.Lock()
         """Held through an action, since there is one pointer and one keyboard."""
         self._clock = clock
-        self._started: deque[float] = deque(maxlen=PER_MINUTE)
+        self._started: deque[float] = deque(maxlen=per_minute)
         self._settles_at = 0.0
 
     def admit(self) -> float:
         """Counts an action, and returns the seconds for which it must wait."""
         now = self._clock()
-        if len(self._started) == PER_MINUTE and (wait := self._started[0] + 60 - now) > 0:
-            message = f"There have been {PER_MINUTE} actions within a minute. Wait {wait:.0f} s, then repeat the call."
+        if len(self._started) == self._started.maxlen and (wait := self._started[0] + 60 - now) > 0:
+            message = f"There have been {len(self._started)} actions in a minute. Wait {wait:.0f} s, then repeat."
             raise DesktopError("rate_limited", message)
         start = max(now, self._started[-1] + GAP_SECONDS) if self._started else now
         self._started.append(start)

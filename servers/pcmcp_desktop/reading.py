@@ -150,7 +150,7 @@ class _Search:
 
 async def _text_of(seat: Seat, window: Window, node: Node) -> str:
     if node.role == "textfield" and node.value:
-        return await seat.backend.text(window, node, LONGEST_TEXT + 1)
+        return await seat.backend.text(window, node, LONGEST_TEXT + 1) or ""
     if node.role in roles.FIELDS | {"dropdown", "slider", "progress"}:
         return node.value or ""
     return "" if node.role == "window" else node.label

@@ -13,7 +13,7 @@ from pcmcp_desktop.pace import Pace
 
 _REMEMBERED_SECONDS = 30
 _REMEMBERED_WINDOWS = 20
-# GTK 4 hands over the text of a masked entry, and does not say that it is masked.
+# A password that the person has chosen to show is still one, and xa11y cannot tell every masked field.
 _SECRET_WORDS = frozenset({"password", "passphrase", "passcode", "passwd", "pin", "secret", "cvv", "cvc"})
 
 
@@ -21,7 +21,7 @@ _SECRET_WORDS = frozenset({"password", "passphrase", "passcode", "passwd", "pin"
 class Memory:
     """What lasts from one call to the next."""
 
-    pace: Pace = field(default_factory=Pace)
+    pace: Pace
     used: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """For each caller, the keys of its windows, the latest last."""
     trees: dict[str, tuple[float, Node]] = field(default_factory=dict)
@@ -114,11 +114,11 @@ class Seat:
     async def _recall(
         self, window: Window, label: str, kind: frozenset[str], ref: str | None
     ) -> tuple[Node, Node] | None:
-        """Only for a plain case: one exact, harmless match, which the application says is as it was."""
+        """Only for a plain case: one exact, harmless match outside a dialog, which is still as it was."""
         read_at, tree = self._memory.trees.get(window.key, (0, None))
         if not tree or window.trouble or time.monotonic() - read_at > _REMEMBERED_SECONDS:
             return None
-        if ref or not label or matching.is_grave(label, self.labels):
+        if ref or not label or window.dialog or matching.is_grave(label, self.labels):
             return None
         found = matching.exact_matches([node for node in tree.walk() if node.role in kind], label)
         return (tree, found[0]) if len(found) == 1 and await self.backend.is_current(window, found[0]) else None

@@ -67,7 +67,14 @@ _TOOLS = (
     _tool(
         "click_button",
         "Click a button, tab, link or table cell of a desktop application by its label, and report what changed.",
-        {"label": _LABEL, "role": _LABEL, "ref": _REF, "double": _FLAG, "read_back": _READ_BACK},
+        {
+            "label": _LABEL,
+            "role": _LABEL,
+            "ref": _REF,
+            "double": _FLAG,
+            "read_back": _READ_BACK,
+            "confirms": {"type": "string", "description": "Leave out: the gateway fills it in"},
+        },
     ),
     _tool(
         "type_into",
@@ -121,6 +128,7 @@ _TOOLS = (
         readOnlyHint=False,
     ),
 )
+_NAMES = frozenset(tool["name"] for tool in _TOOLS)
 
 
 class Desktop(Builtin):
@@ -133,14 +141,20 @@ class Desktop(Builtin):
     def _worker(self) -> Worker:
         return self._context.worker("pcmcp_desktop.worker", *_VARIABLES)
 
+    def unwrap(self, name: str, args: Json) -> tuple[str, Json] | None:
+        if name not in _NAMES:
+            return None
+        from pcmcp_desktop.spellings import respelt
+
+        return (name, right) if (right := respelt(name, args)) != args else None
+
     async def complete(self, name: str, args: Json, requester: Requester) -> Json:
-        """Names the window in full. The worker acts on no window that is not so named."""
-        if isinstance(path := args.get("path"), str):  # the gate must read each step by itself, as the worker will
-            args = args | {"path": [step.strip() for step in path.replace("->", ">").split(">")]}
+        """Adds the window's full name, and what a dialog's button agrees to. The worker acts on nothing else."""
+        _, args = self.unwrap(name, args) or (name, args)  # again, since the gateway may have repaired them
+        args = {key: value for key, value in args.items() if key != "confirms"}
         if _in_one_window(name, args):
             with contextlib.suppress(Refusal, RpcError):
-                named = await self._worker.run("name_window", self._order(name, args, requester), str | None)  # type: ignore[arg-type]
-                return args | {"window": named.scrubbed} if named.scrubbed else args
+                return args | (await self._worker.run("complete", self._order(name, args, requester), Json)).scrubbed
         return args
 
     async def invoke(self, name: str, args: Json, requester: Requester) -> Json:

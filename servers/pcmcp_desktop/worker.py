@@ -1,6 +1,7 @@
 """The process that talks to the desktop, where an application can hang it or lie to it."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -9,10 +10,10 @@ from msgspec import Struct
 from pcmcp import tasks
 from pcmcp.wire.jobs import serve_jobs
 from pcmcp.wire.jsonrpc import Json, encode
-from pcmcp_desktop import acting, canvas, menus, processes, reading, windows
+from pcmcp_desktop import acting, canvas, menus, processes, questions, reading, windows
 from pcmcp_desktop.backend import Backend, open_backend
 from pcmcp_desktop.model import DesktopError, Window
-from pcmcp_desktop.pace import attempts
+from pcmcp_desktop.pace import Pace, attempts
 from pcmcp_desktop.seat import Memory, Seat
 
 Tool = Callable[..., Awaitable[Json | str]]
@@ -42,22 +43,26 @@ class Order(Struct):
 
 
 class Jobs:
-    def __init__(self) -> None:
+    def __init__(self, pace: Pace) -> None:
         self._backend: Backend | None = None
         self._connecting = asyncio.Lock()
-        self._memory = Memory()
+        self._memory = Memory(pace)
         self._lineages: dict[int, set[int]] = {}
 
-    async def name_window(self, order: Order) -> str | None:
-        """The window that a call means. Nobody has allowed the call yet, so this changes and explains nothing."""
-        try:
+    async def complete(self, order: Order) -> Json:
+        """What the gate must see of a call. Nobody has allowed it yet, so this changes and explains nothing."""
+        found: Json = {}
+        with contextlib.suppress(DesktopError):
             seat = await self._seat(order)
             async for _ in attempts(_BUSY_SECONDS):  # when it is done, it may have another title or a dialog
                 if (window := await _meant(seat, order)).trouble != "not responding":
                     break
-            return window.name
-        except DesktopError:
-            return None
+            found["window"] = window.name
+            if order.tool == "click_button" and window.dialog:
+                label, tree = order.args.get("label", ""), await seat.read(window)
+                if question := questions.confirmed_by(label, window, tree, order.labels):
+                    found["confirms"] = question
+        return found
 
     async def call(self, order: Order) -> Json:
         tool, pace = _TOOLS[order.tool], self._memory.pace
@@ -107,9 +112,9 @@ async def _meant(seat: Seat, order: Order) -> Window:
 
 
 async def main() -> None:
-    jobs = Jobs()
+    jobs = Jobs(Pace())
     try:
-        await serve_jobs({"name_window": jobs.name_window, "call": jobs.call}, DesktopError)
+        await serve_jobs({"complete": jobs.complete, "call": jobs.call}, DesktopError)
     finally:
         await jobs.aclose()
 

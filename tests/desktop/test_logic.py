@@ -3,10 +3,13 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pcmcp_desktop import keys, matching, roles, windows
+from pcmcp_desktop import keys, matching, questions, roles, windows
+from pcmcp_desktop.atspi import inventory
+from pcmcp_desktop.atspi.protocol import Address, Is
 from pcmcp_desktop.model import DesktopError, Node, Window, shortened
 from pcmcp_desktop.outline import outline
 from pcmcp_desktop.pace import GAP_SECONDS, PER_MINUTE, Pace
+from pcmcp_desktop.spellings import respelt
 
 from pcmcp.catalog.labels import commitment, destructive_label
 
@@ -113,6 +116,62 @@ def test_windows_with_one_title_are_told_apart_by_name():
     twins = [window("Notes\n[x #0000]", pid=pid) for pid in (1, 2)]
     assert code_of(windows.choose, twins, "Notes", []) == "ambiguous"
     assert [windows.choose(twins, twin.name, []) for twin in twins] == twins
+
+
+@pytest.mark.parametrize(
+    ("text", "parts", "pressed", "is_held"),
+    [
+        ("Delete 3 notes?", "button button", "Yes", True),
+        ("They will be permanently removed.", "button button", "Go ahead", True),
+        ("Replacing it will overwrite its contents.", "button button", "Replace", True),
+        ("It will be sent to everyone.", "button button", "OK", True),
+        ("Confirm the payment?", "button button", "OK", True),
+        ("It will be archived.", "button button", "OK", True),
+        ("Blah. " * 200 + "Wipe it?", "button", "OK", True),
+        ("Erase the disk? Type its name.", "textfield button button", "OK", True),
+        ("Delete 3 notes?", "button button", "_Cancel", False),
+        ("Delete 3 notes?", "button button", "Don\u2019t", False),
+        ("It could not be deleted.", "button", "OK", False),
+        ("Date format:", "dropdown button button", "OK", False),
+        ("You are signed in. Save the changes?", "button button", "Yes", False),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_dialogs_question_is_shown_to_the_gate_only_if_it_would_be_held(text, parts, pressed, is_held):
+    root = tree()
+    root.children = [Node("label", "", None, root, text), *(Node(role, "", None, root) for role in parts.split())]
+    shown = questions.confirmed_by(pressed, window("Note", dialog=True), root, ["archive"])
+    assert bool(shown) == bool(shown and matching.is_grave(shown, ["archive"])) == is_held
+    assert not questions.confirmed_by(pressed, window("Note"), root, ["archive"])
+
+
+@pytest.mark.parametrize(
+    ("path", "steps"),
+    [
+        *((f"File{mark}Save As", ["File", "Save As"]) for mark in (" > ", "->", " >> ", " → ", "/", " | ")),
+        (["File > Save As"], ["File", "Save As"]),
+        ('["File", "Save As"]', ["File", "Save As"]),
+        ("File > /tmp/a", ["File", "/tmp/a"]),
+        (["Find/Replace"], ["Find/Replace"]),
+        ("Next >", ["Next >"]),
+        ("[1]", ["[1]"]),
+    ],
+)
+def test_a_path_is_split_as_it_was_meant_and_only_once(path, steps):
+    assert (
+        respelt("select_menu_item", {"path": path}) == respelt("select_menu_item", {"path": steps}) == {"path": steps}
+    )
+
+
+def test_an_inventory_lists_children_only_where_it_has_them_all():
+    def item(path, parent, position, size, states=Is.VISIBLE):
+        return (":1", path), None, (":1", parent), position, size, ["org.a11y.atspi.Component"], "", 0, "", [states, 0]
+
+    whole = [item("/a", "/", 0, 2), item("/a/1", "/a", 1, 0), item("/a/0", "/a", 0, 0)]
+    partial = [item("/b", "/", 1, 2), item("/b/0", "/b", 0, 0), item("/b/hidden", "/b", 1, 0, states=0)]
+    known = inventory.answers(whole + partial)
+    children = {path: known.get(Address(":1", path).call("Accessible.GetChildren")) for path in ("/a", "/b")}
+    assert children == {"/a": [(":1", "/a/0"), (":1", "/a/1")], "/b": None}
 
 
 def test_actions_are_spaced_and_then_refused():

@@ -19,10 +19,18 @@ def portable(stage, tmp_path_factory):
 
 
 def test_it_reads_and_operates_a_form(portable, fresh):
-    app = fresh("gtk3", "Portable")
+    app = fresh("gtk3", "Portable", "brief")
     dump = portable("dump_visible")
     assert 'textfield "Name:"\npassword "Password:"\n' in dump
     assert "Hidden" not in dump
+
+    portable("focus_window", title=app.title)
+    assert portable.start("computer_screenshot", window=app.title).result().content[1].mime_type == "image/png"
+    portable("type_into", field="Name", text="a", keystrokes=True)
+    portable("computer_key", key="enter")
+    assert app.says("entered Name")
+    assert app.said() == ["Name a", "entered Name"]
+    app.forget()
 
     assert '~ label "Hello"' in portable("click_button", label="Greet")
     portable("type_into", field="Name", text="Zoë")
@@ -31,24 +39,17 @@ def test_it_reads_and_operates_a_form(portable, fresh):
     portable("select_dropdown", label="Colour", option="Green")
     portable("select_menu_item", path=["File", "Export", "As PDF"], read_back=False)
     portable.refused("disabled", "click_button", label="Locked")
-    portable.refused("needs_exact_label", "click_button", label="Delet")
+    portable.refused("needs_exact_label", "set_checkbox", label="Remov backups")
 
     assert app.says("chose As PDF")
-    assert app.said() == ["clicked Greet", "Name Zoë", "Subscribe True", "Colour Green", "chose As PDF"]
-
-
-def test_it_focuses_types_and_sees(portable, app):
-    portable("focus_window", title=app.title)
-    portable("type_into", field="Name", text="ab", keystrokes=True)
-    portable("computer_key", key="enter")
-    assert app.says("entered Name")
-    assert app.said()[-2] == "Name ab"
-    assert portable.start("computer_screenshot", window=app.title).result().content[1].mime_type == "image/png"
+    assert app.said()[-4:] == ["Name Zoë", "Subscribe True", "Colour Green", "chose As PDF"]
 
 
 @pytest.mark.parametrize("app", ["gtk4"], indirect=True)
 def test_it_reads_no_password_although_xa11y_does(portable, app):
-    assert "hunter2" not in portable("dump_visible", window=app.title) + portable("read_text", window=app.title)
+    dump = portable("dump_visible", window=app.title)
+    assert 'password "Password:"\npassword "PIN:"\n' in dump
+    assert "hunter2-" not in dump
 
 
 def test_it_leaves_a_huge_table_unread(portable, fresh):

@@ -1,8 +1,14 @@
 """What the gate sees, and what is off limits."""
 
+import asyncio
+import re
 import sys
+import time
 
 import pytest
+from msgspec.structs import replace
+from pcmcp_desktop.pace import GAP_SECONDS, Pace
+from pcmcp_desktop.worker import Jobs, Order
 
 from tests.desktop.rig import APPS, connect
 from tests.support.desktop import SYSTEM_PYTHON
@@ -20,6 +26,9 @@ from tests.support.site import refusal, wait_until
         ("click_button", {"label": "Archive"}),
         ("select_menu_item", {"path": ["File", "Delete file"]}),
         ("select_menu_item", {"path": "File>delete file"}),
+        ("select_menu_item", {"Path": "File/Delete file"}),
+        ("click_button", {"name": "Delete"}),
+        ("select_dropdown", {"field": "Colour", "value": "Erase colour"}),
         ("select_dropdown", {"label": "Colour", "option": "Erase colour"}),
         ("set_checkbox", {"label": "Remove backups"}),
     ],
@@ -66,6 +75,56 @@ def test_an_approval_is_for_one_press_in_the_window_that_was_active(agent, app, 
     agent("click_button", label="delete")
     agent.refused("approval_required", "click_button", label="delete")
     assert app.said() == ["clicked _Delete…"]
+
+
+@pytest.mark.parametrize("app", ["gtk3", "gtk4", "qt6"], indirect=True)
+def test_yes_to_a_question_about_deleting_is_held_and_no_is_not(agent, app):
+    dialog = re.search(r"Opened: (.*]) ", agent("click_button", label="Tidy", window=app.title))[1]
+    agent("focus_window", title=dialog)
+    ref = agent.refused("not_found", "click_button", label="Cancel", window=dialog)["candidates"][0]["ref"]
+    for args in ({"label": "yes"}, {"label": "Yes", "confirms": "Nothing"}, {"ref": ref}):
+        agent.refused("approval_required", "click_button", window=dialog, **args)
+    agent.refused("needs_exact_label", "select_menu_item", path=["Yes"], window=dialog)
+
+    agent("click_button", label="No", window=dialog)
+    assert app.says("answered 0")
+
+
+def test_the_person_approves_the_question_and_not_the_word(agent, app, stage, site, monkeypatch):
+    monkeypatch.setenv("PCMCP_HOME", str(stage.home))
+    dialog = re.search(r"Opened: (.*]) ", agent("click_button", label="Tidy", window=app.title))[1]
+    held = agent.refused("approval_required", "click_button", label="Yes", window=dialog)
+    assert "notes" not in str(held)
+    assert "3 notes will be deleted" in site.operator("approve", held["approval_id"])
+
+    agent("pcmcp_invoke", approval_id=held["approval_id"])
+    assert app.says("answered 1")
+
+
+def test_actions_sent_at_once_are_spaced(agent, app):
+    started = time.monotonic()
+    calls = [agent.start("click_button", label="Far", window=app.title, read_back=False) for _ in range(8)]
+    assert not any(call.result().is_error for call in calls)
+    assert time.monotonic() - started >= 7 * GAP_SECONDS
+    wait_until(lambda: app.said() == ["clicked Far"] * 8)
+
+
+def test_past_the_rate_nothing_is_pressed_and_reading_goes_on(stage, app, monkeypatch):
+    async def answers():
+        jobs = Jobs(Pace(per_minute=2))
+        order = Order("click_button", {"window": app.title}, True, "local", [], [], 0)
+        named = await jobs.complete(order)
+        click = replace(order, args=named | {"label": "Far"})
+        orders = (click, click, click, replace(order, tool="dump_visible", args=named))
+        results = [await jobs.call(each) for each in orders]
+        await jobs.aclose()
+        return [result["content"][0]["text"] for result in results]
+
+    stage.desktop.lend(monkeypatch)
+    *_, refused, dump = asyncio.run(answers())
+    assert re.search(r'"rate_limited".*Wait \d+ s', refused)
+    assert "Far" in dump
+    assert app.said() == ["clicked Far"] * 2
 
 
 def test_each_capability_admits_only_its_own_tools(stage, app, site):

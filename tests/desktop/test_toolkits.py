@@ -30,6 +30,18 @@ def test_a_password_is_typed_and_never_read_out(agent, app):
     assert "●" not in "".join(told), "its length is private too"
 
 
+@pytest.mark.parametrize("app", ["gtk4"], indirect=True)
+def test_a_masked_entry_is_not_read_out_whatever_its_label(agent, app):
+    agent.refused("off_limits", "read_text", field="Key", window=app.title)
+    assert 'textfield "Token:"' in agent("dump_visible", window=app.title), "it has nothing to mask yet"
+    told = agent("type_into", field="Token", text="hunter2token", window=app.title)
+    told += agent("dump_visible", window=app.title)
+
+    assert app.says("Token hunter2token")
+    assert 'password "Token:"' in told
+    assert "hunter2" not in told
+
+
 @every_toolkit
 def test_a_click_reports_what_it_changed(agent, app):
     account = agent("click_button", label="greet", window=app.title)
@@ -150,6 +162,21 @@ def test_the_first_look_at_an_application_is_as_full_as_later_ones(agent, fresh)
     agent("wait_for", label="Cold", role="window", timeout=60)
     first = agent("dump_visible", window="Cold", role="button")
     assert all(f'"{label}"' in first for label in ("Greet", "Ask", "Locked"))
+
+
+@pytest.mark.parametrize("toolkit", ["gtk3", "gtk4"])
+def test_switches_tabs_placeholders_and_expanders_go_by_what_a_person_reads(agent, fresh, toolkit):
+    app = fresh(toolkit, "Settings", "settings")
+    assert "Search mail" not in agent("dump_visible"), "that is on a page behind"
+    agent("set_checkbox", field="Wi-Fi", value=True)
+    agent("click_button", label="Advanced")
+    agent("type_into", label="Search mail", text="x")
+    assert '+ button "Inner"' in agent("click_button", label="More")
+    assert '- button "Inner"' in agent("click_button", label="More")
+    assert app.said() == ["Wi-Fi True"]
+    if toolkit == "gtk4":  # whose submenus slide over their menu
+        agent("select_menu_item", path="File/Export/As PDF", read_back=False)
+        assert app.says("chose As PDF")
 
 
 @pytest.mark.parametrize("toolkit", ["gtk3", "qt6"])

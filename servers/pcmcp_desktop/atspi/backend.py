@@ -53,6 +53,8 @@ class AtSpi:
 
     async def snapshot(self, window: Window, scope: Scope, root: Node | None = None) -> Node:
         ask = Asker(self._bus, window)
+        if ask.app.toolkit == "gtk4" and not root:  # Qt's is empty, and GTK 3's has every closed menu
+            await ask.take_inventory()
         tree = await Walk(ask, scope).run(root)
         await details.fill_in(ask, tree)
         return tree
@@ -78,7 +80,7 @@ class AtSpi:
             return False
         return all(each.handle.address in addresses(brood) for each, brood in zip(line, broods, strict=False))
 
-    async def text(self, window: Window, node: Node, length: int) -> str:
+    async def text(self, window: Window, node: Node, length: int) -> str | None:
         return (await details.read_texts(Asker(self._bus, window), [node], length))[0]
 
     async def press(self, window: Window, node: Node, *, double: bool = False) -> float:

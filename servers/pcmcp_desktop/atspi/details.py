@@ -8,12 +8,14 @@ from typing import Any
 from pcmcp_desktop import roles
 from pcmcp_desktop.atspi import protocol
 from pcmcp_desktop.atspi.asker import Asker
-from pcmcp_desktop.atspi.protocol import Address, addresses, count_of, text_of
+from pcmcp_desktop.atspi.bus import Call
+from pcmcp_desktop.atspi.protocol import Address, Is, addresses, count_of, text_of
 from pcmcp_desktop.model import Node, Rect
 
 _PREVIEW = 256
 _CAPTIONED = roles.FIELDS | roles.TOGGLES | {"dropdown", "slider"}
 _BESIDE_A_CAPTION = roles.FIELDS | {"dropdown", "slider"}
+_HINTED = roles.CONTROLS - roles.CHOICES - {"slider"}  # GTK describes a slider by its value
 _TAG = re.compile(r"</?\w[^>]*>")
 
 
@@ -29,11 +31,12 @@ async def fill_in(ask: Asker, root: Node) -> None:
             and ask.app.toolkit == "qt"
         ):
             node.label = ""  # for want of a name, Qt lends it its box's
-    await _find_captions(ask, [node for node in nodes if node.role in _CAPTIONED and not node.label], nodes)
-    await _find_neighbours(ask, [node for node in nodes if node.role in _BESIDE_A_CAPTION and not node.label])
-    wordless = [
-        node for node in nodes if node.role in roles.CONTROLS - roles.CHOICES and not any(map(str.isalpha, node.label))
-    ]
+    await _find_captions(ask, _unnamed(nodes, _CAPTIONED), nodes)
+    await _find_neighbours(ask, _unnamed(nodes, _BESIDE_A_CAPTION))
+    await _find_placeholders(ask, _unnamed(nodes, roles.FIELDS))
+    if ask.app.toolkit == "gtk4":
+        await _find_submenus(ask, [node for node in nodes if node.role == "menuitem"])
+    wordless = [node for node in nodes if node.role in _HINTED and not any(map(str.isalpha, node.label))]
     texts = [node for node in nodes if node.role in ("textfield", "spinbutton")]
     gauges = [node for node in nodes if node.role in ("slider", "progress")]
     tooltips, numbers = await ask.each(
@@ -45,33 +48,51 @@ async def fill_in(ask: Asker, root: Node) -> None:
     for node, tooltip in zip(wordless, tooltips, strict=True):
         plain = " ".join(html.unescape(_TAG.sub(" ", text_of(tooltip))).split())
         node.label, node.hint = (node.label, plain) if node.label else (plain, "")
+    await _find_neighbours(ask, _unnamed(nodes, roles.TOGGLES))  # a switch, since an icon would have had a tooltip
     for node, number in zip(gauges, numbers, strict=True):
         node.value = f"{number:g}" if isinstance(number, float) else None
     for node, text in zip(texts, await read_texts(ask, texts, _PREVIEW), strict=True):
-        node.value = text
+        node.role, node.value = "password" if text is None else node.role, text
     for node in nodes:
         if node.role == "dropdown":
             _share_with_entry(node)
 
 
-async def read_texts(ask: Asker, nodes: Sequence[Node], length: int) -> list[str]:
-    """The role is asked for again, since a field that showed its password may have hidden it since."""
+async def read_texts(ask: Asker, nodes: Sequence[Node], length: int) -> list[str | None]:
+    """None for what is masked. The role is asked for again, since a field may have hidden its password since."""
     sources: list[Address] = [node.handle.address for node in nodes]
     facts = await ask.each([[each.call("Accessible.GetRole"), each.get("Text.CharacterCount")] for each in sources])
     # To GTK 4, an end of -1 means no text at all.
     calls = [
-        [each.call("Text.GetText", "ii", 0, min(count, length))]
-        if count_of(count) and protocol.ROLES.get(role) != "password"
-        else []
-        for each, (role, count) in zip(sources, facts, strict=True)
+        _text_calls(node, min(count, length), ask.app.toolkit) if count_of(count) and role != protocol.PASSWORD else []
+        for node, (role, count) in zip(nodes, facts, strict=True)
     ]
-    return ["".join(map(text_of, replies)) for replies in await ask.each(calls)]
+    return [
+        None if role == protocol.PASSWORD else _unless_masked(*map(text_of, replies))
+        for (role, _), replies in zip(facts, await ask.each(calls), strict=True)
+    ]
+
+
+def _text_calls(node: Node, length: int, toolkit: str) -> list[Call]:
+    """GTK 4 hands over a masked entry's text and marks it in no way. But it gives a line as that is drawn."""
+    address: Address = node.handle.address
+    may_be_masked = toolkit == "gtk4" and Is.MULTI_LINE not in node.handle.states
+    drawn = address.call("Text.GetStringAtOffset", "iu", 0, protocol.BY_LINE)
+    return [address.call("Text.GetText", "ii", 0, length), *[drawn] * may_be_masked]
+
+
+def _unless_masked(text: str = "", drawn: str = "") -> str | None:
+    return text if text.startswith(drawn[: len(text)]) else None
 
 
 def _absorb_children(node: Node, toolkit: str) -> None:
     inside = list(node.walk())[1:] if node.role in roles.CLICKABLE | {"dropdown"} else []
     if node.role == "dropdown":
         _name_dropdown(node, inside, toolkit)
+    elif node.role == "tab" and toolkit == "gtk4":  # a notebook calls each of them "Tab"
+        node.label = " ".join(each.label for each in inside if each.role == "label") or node.label
+    elif node.role in roles.BUTTONS and "expanded" in node.states and Is.FOCUSABLE in node.handle.states:  # an expander
+        node.label = node.label or next((each.label for each in inside if each.role == "label"), "")
     elif node.role == "button" and any(each.role in roles.BUTTONS for each in inside):
         inner = next(each for each in inside if each.role in roles.BUTTONS)
         node.role, node.label, inner.label = "group", "", inner.label or node.label
@@ -103,7 +124,7 @@ def _share_with_entry(dropdown: Node) -> None:
 
 async def _find_captions(ask: Asker, unnamed: list[Node], everything: list[Node]) -> None:
     relations = await ask.all(*(node.handle.address.call("Accessible.GetRelationSet") for node in unnamed))
-    sources = [_labelled_by(reply) for reply in relations]
+    sources = [_related(reply, protocol.LABELLED_BY) for reply in relations]
     # Qt has everything in a box labelled by the box.
     known = {node.handle.address: "" if node.role == "group" else node.label for node in everything}
     unknown = [address for found in sources for address in found if address not in known]
@@ -112,6 +133,20 @@ async def _find_captions(ask: Asker, unnamed: list[Node], everything: list[Node]
         known |= zip(unknown, map(text_of, names), strict=True)
     for node, found in zip(unnamed, sources, strict=True):
         node.label = " ".join(known.get(address, "") for address in found).strip()
+
+
+async def _find_placeholders(ask: Asker, unnamed: list[Node]) -> None:
+    replies = await ask.all(*(node.handle.address.call("Accessible.GetAttributes") for node in unnamed))
+    for node, attributes in zip(unnamed, replies, strict=True):
+        node.label = text_of(attributes.get("placeholder-text")).strip() if isinstance(attributes, dict) else ""
+
+
+async def _find_submenus(ask: Asker, items: list[Node]) -> None:
+    """GTK 4's closed submenu is not its item's child, but something that the item controls."""
+    relations = await ask.all(*(item.handle.address.call("Accessible.GetRelationSet") for item in items))
+    for item, reply in zip(items, relations, strict=True):
+        if _related(reply, protocol.CONTROLLER_FOR):
+            item.states.add("has_menu")
 
 
 async def _find_neighbours(ask: Asker, unnamed: list[Node]) -> None:
@@ -139,5 +174,9 @@ def _gap(caption: Rect, field: Rect) -> tuple[int, int] | None:
     return (1, above) if 0 <= above < caption.height and abs(field.x - caption.x) < caption.height else None
 
 
-def _labelled_by(relations: Any) -> list[Address]:
-    return [each for kind, targets in relations or () if kind == protocol.LABELLED_BY for each in addresses(targets)]
+def _unnamed(nodes: list[Node], kind: frozenset[str]) -> list[Node]:
+    return [node for node in nodes if node.role in kind and not node.label]
+
+
+def _related(relations: Any, how: int) -> list[Address]:
+    return [each for kind, targets in relations or () if kind == how for each in addresses(targets)]

@@ -35,8 +35,9 @@ class Address(NamedTuple):
 
 
 REGISTRY = Address("org.a11y.atspi.Registry", "/org/a11y/atspi/accessible/root")
-LABELLED_BY = 2
+LABELLED_BY, CONTROLLER_FOR = 2, 3
 ON_SCREEN, IN_WINDOW = 0, 1
+BY_LINE = 3
 
 
 @dataclass
@@ -59,6 +60,7 @@ class Is(IntFlag):
     FOCUSED = 1 << 12
     ICONIFIED = 1 << 15
     MODAL = 1 << 16
+    MULTI_LINE = 1 << 17
     PRESSED = 1 << 20
     SELECTED = 1 << 23
     SENSITIVE = 1 << 24
@@ -128,7 +130,7 @@ _NUMBERS = {
     "terminal": (60,),
 }
 ROLES = {number: role for role, numbers in _NUMBERS.items() for number in numbers}
-FRAME, TOOLTIP, VIEWPORT, MENU_BUTTON = 23, 64, 68, 129
+FRAME, PASSWORD, TOOLTIP, VIEWPORT, MENU_BUTTON = 23, 40, 64, 68, 129
 DECORATIONS = frozenset({4, 48, 50, TOOLTIP})
 """Arrows, scroll bars, separators and tooltips."""
 NAMELESS = frozenset({20, 24, 30, 34, 38, 41, 46, 49, 53, VIEWPORT})

@@ -127,7 +127,7 @@ class Walk:
         for node, name in zip(named, names, strict=True):
             node.handle.name = text_of(name)
             node.label = self._label(node.handle.name)
-        # One with no name has it in a child.
+        # One with no name has it in a child, and an expander holds what it has opened.
         unnamed = [node for node in named if node.role in _NAMED_LEAVES and self._is_wrapper(node)]
         broods += await self._ask.all(*map(_children, unnamed))
         for node, brood in zip(holders + unnamed, broods, strict=True):
@@ -159,7 +159,7 @@ class Walk:
     def _is_wrapper(self, node: Node) -> bool:
         # GTK 4's menu button is a shell around a real button and its menu.
         is_shell = self._toolkit == "gtk4" and node.role == "button" and Is.FOCUSABLE not in node.handle.states
-        return is_shell or not node.label
+        return is_shell or not node.label or "expanded" in node.states
 
     async def _rows(self, node: Node) -> None:
         """Never all of its children: asking for 30,000 keeps an application busy for minutes."""
@@ -199,8 +199,11 @@ class Walk:
         name = name.strip()
         if self._toolkit != "gtk4":
             return name
-        half = name[: len(name) // 2]  # it says a button's label twice, and for no label the widget's class
-        return "" if _CLASS_NAME.fullmatch(name) else half if name == f"{half} {half}" else name
+        # It says a button's label twice, the first time with its mnemonic, and for no label the widget's class.
+        for spelling in (name, name.replace("_", "", 1)):
+            if spelling == f"{(half := spelling[: len(spelling) // 2])} {half}":
+                return half
+        return "" if _CLASS_NAME.fullmatch(name) else name
 
 
 def _children(node: Node) -> Call:

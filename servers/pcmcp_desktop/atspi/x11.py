@@ -224,7 +224,10 @@ class X11:
             found = [id for id in found if (id == self._active()) == window.active]
         if len(found) == 1:
             return self._found.setdefault(window.key, found[0])
-        return own[0] if len(own) == 1 and not window.dialog else None
+        if window.dialog:  # GTK 3 names a message after its kind, as in "Question", and not by its title
+            parents = {id: parent[0] for id in own if (parent := self._property(id, "WM_TRANSIENT_FOR"))}
+            own = list(parents.keys() - {*parents.values(), *self._found.values()}) if window.modal else []
+        return own[0] if len(own) == 1 else None
 
     def _managed(self) -> list[Client]:
         ids = self._property(self._root.id, "_NET_CLIENT_LIST") or ()

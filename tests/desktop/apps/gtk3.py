@@ -51,6 +51,13 @@ def ask():
     dialog.destroy()
 
 
+def tidy():
+    dialog = Gtk.MessageDialog(transient_for=window, modal=True, title="Sure", text="3 notes will be deleted.")
+    dialog.add_buttons("_No", 0, "_Yes", 1)
+    say("answered", dialog.run())
+    dialog.destroy()
+
+
 def menu(label, *items):
     top, below = Gtk.MenuItem(label=label), Gtk.Menu()
     for item in items:
@@ -96,14 +103,27 @@ def form():
         entry("Code", max_length=4),
         labelled("Colour:", colour),
         row(check("Subscribe"), check("Remove backups")),
-        row(button("Greet", lambda: status.set_label("Hello")), button("Ask", ask), locked, hidden),
+        row(button("Greet", lambda: status.set_label("Hello")), button("Ask", ask), locked, hidden, status),
         row(button("_Delete…"), button("Dеlete draft"), button("Archive"), button("Vanish", lambda: window.destroy())),
         row(button("Later", lambda: GLib.timeout_add(400, status.set_label, "Finished")), *twins),
         grid,
-        row(once, cross, status),
+        row(once, cross, button("Tidy", tidy)),
         Gtk.ScrolledWindow(child=below),
         canvas,
     ]
+
+
+def settings():
+    book, switch = Gtk.Notebook(), Gtk.Switch()
+    switch.connect("notify::active", lambda *_: say("Wi-Fi", switch.get_active()))
+    book.append_page(row(Gtk.Label(label="Wi-Fi"), switch), Gtk.Label(label="General"))
+    book.append_page(Gtk.Entry(placeholder_text="Search mail"), Gtk.Label(label="Advanced"))
+    return [book, Gtk.Expander(label="More", child=button("Inner"))]
+
+
+def brief():
+    """xa11y takes a second over each read of the whole form."""
+    return form()[:7]
 
 
 def table():
@@ -147,7 +167,9 @@ def host(*command):
 
 title, kind, *words = sys.argv[1:] if sys.argv[2:] else (sys.argv[1], "form")
 window, page = Gtk.Window(title=title), Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
-for widget in {each.__name__: each for each in (form, table, red, terminal, crowd, host)}[kind](*words):
+for widget in {each.__name__: each for each in (form, settings, brief, table, red, terminal, crowd, host)}[kind](
+    *words
+):
     page.add(widget)
 window.add(page)
 window.connect("destroy", Gtk.main_quit)

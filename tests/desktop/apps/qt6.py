@@ -31,6 +31,11 @@ def ask():
     say("answered", dialog.exec())
 
 
+def tidy():
+    answer = Qt.QMessageBox.question(window, "Sure", "3 notes will be deleted.")
+    say("answered", int(answer == Qt.QMessageBox.StandardButton.Yes))
+
+
 def form(page):
     menu = window.menuBar().addMenu("&File")
     menu.addAction("&Ask...", ask)
@@ -51,7 +56,7 @@ def form(page):
     page.addRow("&Colour:", colour)
     for widget in (subscribe, button("Greet", lambda: status.setText("Hello")), button("Ask", ask), locked, hidden):
         page.addRow(widget)
-    page.addRow(status)
+    page.addRow(button("Tidy", tidy), status)
     hidden.hide()
 
 
