@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from pcmcp.catalog.names import WRAPPERS
 from pcmcp.text import clipped
 from pcmcp_automcp.bindings import NAME, bindings_in, parse_path
 from pcmcp_automcp.model import MAX_STEPS, ORIGIN, OWN_PREFIX, Macro, MacroError, Step
@@ -66,6 +67,8 @@ def _check_step(step: Step, known: Collection[str]) -> None:
         raise MacroError("a wait takes no `id`, `args` or `expect`")
     if step.tool.startswith(f"{ORIGIN}:{OWN_PREFIX}"):
         raise MacroError("that tool cannot be a step. Name an approved macro itself")
+    if step.tool in WRAPPERS:  # it would hide the tool from the checks for cycles and for steps in doubt
+        raise MacroError("that tool cannot be a step. Name the tool that it would call")
     if step.id and (step.id in known or not re.fullmatch(NAME, step.id)):
         raise MacroError(f"its `id` {_NAME_RULE}, and differ from every parameter and other id")
     for assertion in step.expect:
@@ -79,6 +82,10 @@ def _check_step(step: Step, known: Collection[str]) -> None:
 
 def _explained(fault: str) -> str:
     """msgspec counts steps from 0."""
+    if fault.endswith("`$.version`"):
+        return "This PCMCP reads macros of `version` 1. Correct that, or upgrade PCMCP."
+    if fault.endswith("`$.parameters[...]`"):
+        return "Each of `parameters` needs a JSON Schema, such as {type: string}."
     if not (found := _IN_STEP.fullmatch(fault)):
         return f"This is not a macro: {clipped(fault.replace('`$.', '`'), 300)}."
     place = f", in `{found['key']}`" if found["key"] else ""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import click
+from msgspec import structs
 
 from pcmcp.cli.authority import Operator, is_at_terminal, password_option
 from pcmcp.cli.command import CALLER, NAME, Group, config_option, json_option, workspace_option
@@ -18,6 +19,7 @@ from pcmcp.text import counted, harmless, shown
 from pcmcp.wire.jsonrpc import Json
 from pcmcp_automcp import operations
 from pcmcp_automcp.checking import MAX_MEBIBYTES
+from pcmcp_automcp.files import read_macro, write_macro
 from pcmcp_automcp.model import ORIGIN, MacroError
 
 _subject = click.argument("subject", type=NAME, metavar="ID")
@@ -77,12 +79,19 @@ async def show(subject: str, as_json: bool, **places: Any) -> None:
 @_subject
 @_name_option
 @_file_option
+@click.option("--share", is_flag=True, help="Give it to every caller, with the values that are written in it.")
 @_places
 @password_option
-async def approve(subject: str, name: str | None, file: Path | None, password_stdin: bool, **places: Any) -> None:
+async def approve(
+    subject: str, name: str | None, file: Path | None, share: bool, password_stdin: bool, **places: Any
+) -> None:
     """Make a tool of a proposal, or approve a stale macro again."""
     async with _opened(**places) as runtime:
-        await _approve(runtime, subject, name, _read(file) if file else None, password_stdin)
+        text = _read(file) if file else None
+        if share:
+            macro = read_macro((await operations.show(runtime, subject))["yaml"] if text is None else text)
+            text = write_macro(structs.replace(macro, callers=None))
+        await _approve(runtime, subject, name, text, password_stdin)
 
 
 @macros.command()
@@ -131,6 +140,8 @@ async def export(subject: str, file: Path | None, **places: Any) -> None:
     """Write a macro, a proposal or a run's steps as YAML, to a new file or to stdout."""
     async with _opened(**places) as runtime:
         text = (await operations.show(runtime, subject))["yaml"]
+    if file and file.exists():
+        raise PcmcpError(f"{file} exists already. Name a new file, or remove that one.")
     if file:
         with file.open("x", encoding="utf-8") as opened:
             opened.write(text)
@@ -207,7 +218,9 @@ async def _approve(runtime: Runtime, subject: str | None, name: str | None, text
     question = f"{draft['yaml']}\nLet {who} call this as {draft['tool']} ({draft['effect']})?"
     await Operator(runtime.vault, piped).confirm(question)
     saved = await operations.approve(runtime, subject, yaml=draft["yaml"])
-    click.echo(f"Approved {saved['tool']}({', '.join(saved['parameters'])}). Each step still passes the gate.")
+    click.echo(
+        f"Approved {saved['tool']}({', '.join(saved['parameters'])}) for {who}. Each step still passes the gate."
+    )
 
 
 def _in_brief(row: Json) -> Json:

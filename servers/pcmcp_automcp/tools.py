@@ -20,7 +20,7 @@ _MACRO = {
     "A string in args may hold {{NAME}}, or {{id.key}} from an earlier step's result.",
 }
 _OWN_TOOLS = (
-    define_tool("macro_list", "List the approved macros, and those proposed from your calls.", {}, readOnlyHint=True),
+    define_tool("macro_list", "List macros, and proposals to automate repeated routines.", {}, readOnlyHint=True),
     define_tool(
         "macro_propose",
         "Propose a macro: several tool calls as one tool. It becomes a tool once the person approves it.",

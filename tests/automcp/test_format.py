@@ -59,7 +59,9 @@ def test_yaml_s_surprises_stay_text_and_json_is_read_too():
     [
         ("", "needs `steps`"),
         ("- a list", "not a macro"),
-        ("version: 2\nsteps: [{wait: 1}]", "version"),
+        ("version: 2\nsteps: [{wait: 1}]", "reads macros of `version` 1"),
+        ("parameters: {a: string}\nsteps: [{wait: 1}]", "Each of `parameters` needs a JSON Schema"),
+        ("callers: []\nsteps: [{wait: 1}]", "`callers`"),
         ("steps:\n- tool: t:x\n  args:\n    a: {{title}}", "Line 4: a value that starts with a binding needs quotes"),
         ("steps: [{wait: 1}]\nsteps: []", "Line 2: `steps` is given twice"),
         ("steps: !!python/object/apply:os.getcwd []", "tags are not supported"),

@@ -122,6 +122,7 @@ async def test_a_grant_is_looked_for_first_and_spent_once_by_each_step(tracker):
         (step("get", {"issue": "{{old.number}}"}), "invalid_arguments", "{{old.number}}"),
         (step("search", {"for": "{{title.inner}}"}), "invalid_arguments", "{{title.inner}}"),
         ({"tool": "macro_runs"}, "invalid_arguments", "cannot be a step"),
+        ({"tool": "pcmcp_invoke", "args": {"name": "macro_runs"}}, "invalid_arguments", "cannot be a step"),
     ],
 )
 async def test_a_fault_that_can_be_known_is_named_before_any_effect(tracker, bad, code, said):

@@ -35,12 +35,14 @@ async def test_a_routine_spread_over_replicas_becomes_its_callers_macro_on_all_o
     assert site.received()[-3] == {"tool": "open", "arguments": {"title": "New", "folder": "ann's own"}}
     assert await two.outcome(bob, "automcp:file_bug", title="New") == "tool_not_found"
     assert "file_bug" not in json.dumps([await two.call(bob, "macro_list"), *await two.tools(bob)])
+    site.operator("macros", "approve", "file_bug", "--share")
+    assert await one.outcome(bob, "automcp:file_bug", title="Shared") == "ok"
 
     steps = [{"id": "made", "tool": "app:open"}, {"tool": "app:drop", "args": {"what": "{{made}}"}}]
     held = await one.call(ann, "macro_run", macro={"steps": steps})
     assert statuses(held) == ["done", "held"]
-    assert await two.call(bob, "macro_runs") == {"runs": []}
+    assert len((await two.call(bob, "macro_runs"))["runs"]) == 1  # his own
     assert await two.outcome(bob, "macro_run", resume=held["run"]) == "invalid_arguments"
     await approve(held["approval_id"])
     assert statuses(await two.call(ann, "macro_run", resume=held["run"])) == ["done", "done"]
-    assert [call["tool"] for call in site.received()[12:]] == ["open", "drop"]
+    assert [call["tool"] for call in site.received()[15:]] == ["open", "drop"]

@@ -14,7 +14,7 @@ from pcmcp.catalog.labels import words_of
 from pcmcp.vault.scrub import PLACEHOLDER
 from pcmcp.wire.jsonrpc import Json
 from pcmcp_automcp.bindings import Binding, Path, as_text, bindings_in, escaped
-from pcmcp_automcp.inference.routines import Occurrence
+from pcmcp_automcp.inference.patterns import Occurrence
 from pcmcp_automcp.model import Step
 from pcmcp_automcp.recorder import WITHHELD
 from pcmcp_automcp.results import walk

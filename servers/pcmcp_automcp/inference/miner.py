@@ -13,7 +13,8 @@ from pcmcp_automcp.checking import macro_from
 from pcmcp_automcp.inference.calls import Call, threads
 from pcmcp_automcp.inference.dataflow import Flow, Slot, identifier
 from pcmcp_automcp.inference.leads import leads_from
-from pcmcp_automcp.inference.routines import MAX_LENGTH, Occurrence, Tools, find_routines, frequency
+from pcmcp_automcp.inference.patterns import MAX_LENGTH, Occurrence, Tools
+from pcmcp_automcp.inference.routines import find_routines, frequency
 from pcmcp_automcp.model import OWN_PREFIX, Macro, MacroError, Step
 from pcmcp_automcp.proposals import Evidence, Finding
 from pcmcp_automcp.records import Batch, Survey
