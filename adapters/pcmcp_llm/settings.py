@@ -33,13 +33,18 @@ _STRATEGIES: dict[str, Strategy] = {name.replace("_", ""): name for name in get_
 def load_settings(path: Path, environ: Mapping[str, str], *, model: str | None = None) -> Settings:
     """A file that does not exist routes nothing. `model` may name a preset that the file does not mention."""
     section = read_section(path, "llm") if path.exists() else None
+    settings = settings_in(section, path, environ) if section else Settings()
+    preset = (model or "").partition("/")[0]
+    if preset in PRESETS and preset not in settings.providers:
+        provider = _Reader(environ, path.parent).preset(preset)
+        return structs.replace(settings, providers={**settings.providers, preset: provider})
+    return settings
+
+
+def settings_in(section: Field, path: Path, environ: Mapping[str, str]) -> Settings:
+    """From a section that was read from `path` earlier."""
     with mistakes_in(path):
-        reader = _Reader(environ, path.parent)
-        settings = reader.settings(section) if section else Settings()
-        preset = (model or "").partition("/")[0]
-        if preset in PRESETS and preset not in settings.providers:
-            settings = structs.replace(settings, providers={**settings.providers, preset: reader.preset(preset)})
-        return settings
+        return _Reader(environ, path.parent).settings(section)
 
 
 class _Reader:
