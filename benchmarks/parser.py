@@ -26,8 +26,12 @@ _MARKDOWN = (
     f"## Next steps\n\n{_PLAIN}- Set `max_age` in **the proxy's** file; see [the notes](notes.md).\n"
     f"- Keep the load < 80%, then restart.\n\n{_PLAIN}```sh\nsystemctl restart proxy\n```\n\n"
 )
+_WITH_CODE = f"{_PLAIN}```python\n{_CODE * 4}```\n\n"
 # Each makes the parser look ahead, or start on a call, and then think better of it.
-_AWKWARD = ("<tool_call>", "<function=", "`<think>", '\n{"name": ', "\n[a(", "<tool_response> a\n", "read_file ", "{")
+_AWKWARD = (
+    *("<tool_call>", "<function=", "`<think>", '\n{"name": ', "\n[a(", "<tool_response> a\n"),
+    *("read_file ", "{", "<tool:a ", ":{}"),
+)
 
 
 def seconds(*jobs: Callable[[], object], rounds: int = 5) -> list[float]:
@@ -70,10 +74,9 @@ def growth() -> float:
 
 def prose_speed() -> float:
     print("Prose, in 64 KB chunks")
-    speeds = [
-        4 / took for took in seconds(*(parsing(repeated(text, 4 * 10**6), 2**16) for text in (_PLAIN, _MARKDOWN)))
-    ]
-    print(f"  plain {speeds[0]:.0f} MB/s, dense Markdown {speeds[1]:.0f} MB/s")
+    texts = {"plain": _PLAIN, "dense Markdown": _MARKDOWN, "mostly code": _WITH_CODE}
+    speeds = [4 / took for took in seconds(*(parsing(repeated(text, 4 * 10**6), 2**16) for text in texts.values()))]
+    print("  " + ", ".join(f"{kind} {speed:.0f} MB/s" for kind, speed in zip(texts, speeds, strict=True)))
     return speeds[0]
 
 

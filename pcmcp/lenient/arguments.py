@@ -12,6 +12,7 @@ from pcmcp.lenient.schemas import Schema, type_of
 from pcmcp.text import clipped
 
 _WRAPPING_KEYS = ("arguments", "parameters", "args", "params", "input")
+_SHORTEST_WORD = 3  # in a shorter value, case can be the meaning: `m` is not `M`, nor `Mb` `MB`
 
 
 def repaired(arguments: Arguments, schema: Any) -> tuple[Arguments, list[str]]:
@@ -49,8 +50,8 @@ class _Repair:
             return self.members(value, schema, path)
         if isinstance(value, list):
             return [self._value(item, schema.item(index), (*path, "*")) for index, item in enumerate(value)]
-        if isinstance(value, str) and value not in (choices := schema.choices):
-            alike = [choice for choice in choices if isinstance(choice, str) and choice.casefold() == value.casefold()]
+        if isinstance(value, str) and len(value) >= _SHORTEST_WORD and value not in (choices := schema.choices):
+            alike = [choice for choice in choices if isinstance(choice, str) and choice.lower() == value.lower()]
             if len(alike) == 1:
                 self._note(path, "case changed to that of the allowed value")
                 return alike[0]

@@ -22,7 +22,7 @@ from pcmcp.lenient.dialects import CALL_CLOSERS, FRAMES, GEMMA_RESULTS, REASONIN
 from pcmcp.lenient.drafts import TRUNCATED
 from pcmcp.lenient.events import Content, Event, InventedResult, Reasoning
 from pcmcp.lenient.extents import extent
-from pcmcp.lenient.markers import ALL_MARKERS, ANY_MARKER, Markers, markers
+from pcmcp.lenient.markers import ALL_MARKERS, ANY_MARKER, Markers, any_of, markers
 from pcmcp.lenient.outbox import Outbox
 from pcmcp.lenient.tape import Reading, Tape
 from pcmcp.lenient.toolbox import Toolbox
@@ -40,10 +40,11 @@ class State(Enum):
 _TAGS = ANY_MARKER.all
 _WORD_OPENERS = {f"{marker}[": marker for marker in ALL_MARKERS - _TAGS}
 _UNMARKED_STARTS = ("\n{", "\n[", '{"name"', '[{"name"')
-# A span or a fence with nothing in it that matters. Passing over these at once is only for speed.
-_PLAIN_QUOTE = r"`(?:[^`<\[\]\n]++`(?=[^`])|(?<=\n`)``[a-z]*+\n(?:[^`<\[]++|\[(?!/THINK))*+(?<=\n)```(?=\n))"
 _IN_SPAN = Markers([*_TAGS, "`", "\n"])
 _ANY_REASONING_CLOSER = frozenset(REASONING.values())
+# A span or a fence with nothing in it that matters. Passing over these at once is only for speed.
+_PLAIN_CODE = rf"(?:[^`<\[]++|(?!{any_of({*_ANY_REASONING_CLOSER, harmony.MESSAGE_END})})[<\[])*+"
+_PLAIN_QUOTE = rf"`(?:[^`<\[\]\n]++`(?=[^`])|(?<=\n`)``[a-z]*+\n{_PLAIN_CODE}(?<=\n)```(?=\n))"
 _RUNS = {character: re.compile(f"{character}*") for character in "`~"}
 _FENCE_INFO = re.compile(r"[^`<\n]*")
 _LANGUAGE = re.compile(r"[a-z][\w+#-]*|[A-Z]{2,}")
@@ -220,7 +221,10 @@ class Machine:
             self._end_unopened_reasoning(marker)
         elif marker in FRAMES:
             self._reason(frozenset())
-        self._out.end_text()
+        if marker in CALL_CLOSERS:  # a stray one may be in the middle of a call in some unknown dialect
+            self._out.end_line()
+        else:
+            self._out.end_text()
         return State.BETWEEN
 
     def _on_opener(self, opener: str) -> Reading[State]:

@@ -61,7 +61,7 @@ class Names:
 def similarity(one: str, other: str) -> float:
     """The strongest of four signals: one name within the other, one's words among the other's, the share of words
     in common, and the share of characters in common."""
-    words, other_words = _words(one), _words(other)
+    words, other_words = words_of(one), words_of(other)
     if not (words and other_words):
         return 0.0
     one, other, ours, theirs = "_".join(words), "_".join(other_words), set(words), set(other_words)
@@ -90,7 +90,7 @@ def _unprefixed(name: str) -> str:
     return name[len("functions.") :] if name.lower().startswith("functions.") else name
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.casefold() for word in _WORD_BREAK.split(name) if word]
 
 

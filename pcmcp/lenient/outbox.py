@@ -57,11 +57,16 @@ class Outbox:
             self._visible = [visible[_WINDOW - _OVERLAP :]]
             self._visible_length = len(self._visible[0])
 
+    def end_line(self) -> None:
+        """What comes next is read as the start of a line."""
+        self._tail = "\n"
+
     def end_text(self) -> None:
         """A run of text is over."""
         if self._visible:
             self._inspect("".join(self._visible))
-        self._tail, self._visible, self._visible_length = "\n", [], 0
+        self._visible, self._visible_length = [], 0
+        self.end_line()
 
     def calls(self, found: Found, source: str) -> None:
         self.end_text()

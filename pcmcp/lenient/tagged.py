@@ -11,6 +11,7 @@ from pcmcp.lenient.tape import Reading, Tape
 
 _ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _BARE_NAME = re.compile(r"""[ \t]*=?[ \t]*["']?([\w.:/$@-]+(?: [\w.-]+)*)["']?\s*""")
+_WORDS = re.compile(r"[\w ]*")
 _CDATA = re.compile(r"\s*<!\[CDATA\[(.*)\]\]>\s*", re.DOTALL)
 _UNPAIRED = malformed("An argument lacks its key or its value.")
 
@@ -100,9 +101,21 @@ def _raw_value(tape: Tape, closer: str, sequels: Markers) -> Reading[str | None]
     """Its closer counts only before another argument or the end of the call. None if the reply ends first."""
     start = tape.at
     while (yield from tape.seek(markers(closer))):
-        if (yield from tape.sees(sequels)):
+        if (sequel := (yield from tape.sees(sequels))) and not (yield from _starts_prose(tape, sequel)):
             return tape.since(start)[: -len(closer)]
     return None
+
+
+def _starts_prose(tape: Tape, sequel: str) -> Reading[bool]:
+    """Whether words follow the tag's name in place of attributes, as in "<parameter is a tag". Takes nothing."""
+    if not sequel.endswith(" "):
+        return False
+    start = tape.at
+    yield from tape.seek(markers(sequel))
+    words = yield from tape.run(_WORDS)
+    is_prose = len(words.split()) > 1 and (yield from tape.peek()) not in ("=", ">", '"')
+    tape.rewind(start)
+    return is_prose
 
 
 def _name(header: str, *, bare: bool = False) -> str:

@@ -5,8 +5,15 @@ from pathlib import Path
 
 from pcmcp.lenient import parse
 
-TOOLS = json.loads(Path(__file__).with_name("tools.json").read_text(encoding="utf-8"))
-CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]
+
+def _read(name):
+    return Path(__file__).with_name(name).read_bytes()
+
+
+TOOLS, MORE_TOOLS = (json.loads(_read(name)) for name in ("tools.json", "more_tools.json"))
+CASES, MORE_CASES = (
+    [json.loads(line) for line in _read(name).splitlines()] for name in ("cases.jsonl", "more_cases.jsonl")
+)
 
 
 def cut(text, size):

@@ -110,6 +110,9 @@ def test_a_lossless_repair_is_made(value, schema, expected):
         ("a, b", {"type": "array"}),
         ('["a"', {"type": "array"}),
         ("Open", {"enum": ["open", "OPEN"]}),
+        ("m", {"enum": ["d", "M"]}),
+        ("Mb", {"enum": ["KB", "MB"]}),
+        ("Maße", {"enum": ["MASSE"]}),
         (None, {"type": ["string", "null"]}),
     ],
 )
