@@ -52,7 +52,9 @@ class Mailbox:
         if self.is_full and message.get("method") in ("notifications/progress", "notifications/message"):
             return
         event = b"event: message\ndata: %b\n\n" % jsonrpc.encode(message)
-        if not (self.is_full and "id" not in message and event in self._waiting):
+        # Most clients never open a session's stream, nor end the session. One unread notice of a change says it all.
+        may_merge = "id" not in message and (self.is_full or message.get("method", "").endswith("/list_changed"))
+        if not (may_merge and event in self._waiting):
             self.post(event)
 
     def post(self, event: bytes) -> None:

@@ -28,6 +28,8 @@ HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
 
+_CONTAINERS = (dict, list)  # `dict | list` would be built again for every value
+
 
 class Message(Struct):
     """A request, notification or response. A result is split at its top level and no further."""
@@ -142,7 +144,7 @@ def too_deep(value: Any) -> bool:
             inner
             for outer in level
             for inner in (outer.values() if isinstance(outer, dict) else outer)
-            if isinstance(inner, dict | list)
+            if isinstance(inner, _CONTAINERS)
         ]
         if not level:
             return False
