@@ -1,17 +1,17 @@
 """`pcmcp store`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pcmcp.cli.authority import Operator, password_option
 from pcmcp.cli.command import Group, open_home, open_vault
 from pcmcp.cli.output import progress
-from pcmcp.config.store import is_url
 from pcmcp.errors import PcmcpError
-from pcmcp.operations import backups
-from pcmcp.vault.keeping import described
-from pcmcp.vault.vault import Vault, location_of
+
+if TYPE_CHECKING:
+    from pcmcp.vault.vault import Vault
 
 
 @click.group(cls=Group)
@@ -23,10 +23,13 @@ def store() -> None:
 @click.argument("file", type=Path)
 async def backup(file: Path) -> None:
     """Write the store, as it is at one moment, to a new FILE. Gateways may be running."""
+    from pcmcp.operations import backups
+    from pcmcp.vault.keeping import described
+
     async with open_vault() as vault:
         with progress("Backing up"):
             await backups.back_up(vault, file.absolute())
-    click.echo(f"Wrote {file}. It opens only with the key in {described(vault.keys.place)}, so keep that too.")
+    click.echo(f"Wrote {file}. Restoring it takes the key in {described(vault.keys.place)}, so keep that too.")
 
 
 @store.command()
@@ -37,8 +40,9 @@ async def restore(file: Path, password_stdin: bool) -> None:
 
     The audit trail is never rolled back. An empty store gets the backup's.
     """
+    from pcmcp.operations import backups
 
-    async def confirm(vault: Vault) -> None:
+    async def confirm(vault: "Vault") -> None:
         await Operator(vault, password_stdin).confirm(
             f"Go back to {file}? What was added since is lost, and what was revoked or spent since comes back."
         )
@@ -52,6 +56,10 @@ async def restore(file: Path, password_stdin: bool) -> None:
 @click.option("--from", "source", metavar="URL", help="Copy from this database. Default: the home's own store.")
 async def copy(destination: str | None, source: str | None) -> None:
     """Copy the store into an empty database: URL, else the config's `store`, else the home's own."""
+    from pcmcp.config.store import is_url
+    from pcmcp.operations import backups
+    from pcmcp.vault.vault import location_of
+
     home = open_home()
     if not all(is_url(url) for url in (destination, source) if url):
         raise PcmcpError("Give a URL such as postgresql://USER@HOST/DATABASE. For a file, use `pcmcp store backup`.")

@@ -67,6 +67,8 @@ class Gate:
             hold = await write(lambda db: self._decide(db, seen, reasons, secrets, record), durable=durable)
             return hold or (seen.secrets.filled(call.arguments) if secrets else call.arguments)
         except Exception as error:
+            if (intent := call.intent) and isinstance(error, PcmcpError):  # it may be saved, and only the answer lost
+                self._vault.store.defer(lambda db: self._vault.chain.conclude(db, intent, call.caller.name, "denied"))
             call.intent = None
             if isinstance(error, Refusal | PcmcpError):
                 raise
@@ -137,6 +139,7 @@ class Gate:
     ) -> Hold | None:
         call = seen.call
         target, caller = call.resolved, call.caller.name
+        call.intent = None  # this may be a second run, after the first was rolled back
         if call.milliseconds > _MOMENT_MILLISECONDS:  # else it was checked as the call arrived
             self.kill_switch.check()
         if call.caller.rate:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pcmcp import locker
 from pcmcp.errors import PcmcpError
+from pcmcp.gate import kill_switch
 from pcmcp.home import Home
 from pcmcp.presence import running_gateways
 from pcmcp.store import Db, Store, open_store, setting, touch
@@ -64,13 +65,16 @@ async def copy(home: Home, source: Path | str, destination: Path | str) -> str:
                 raise PcmcpError("A gateway is using this store, and its later records would be left behind. Stop it.")
             anchored = vault.anchor.read()
             fault = await vault.store.read(lambda db: anchor_fault(db, anchored))
+            stopped = kill_switch.is_on_in(await vault.store.revisions()) or home.stop.exists()
             await vault.store.read(lambda db: save_snapshot(db, snapshot))
         async with contextlib.aclosing(await open_store(destination)) as store:
-            await _fill(Vault(home, store, vault.keys), snapshot, "copied", fault)
+            await _fill(Vault(home, store, vault.keys), snapshot, "copied", fault, stopped=stopped)
     return store.name
 
 
-async def _fill(vault: Vault, snapshot: Path, action: str, tampering: str | None = None) -> None:
+async def _fill(
+    vault: Vault, snapshot: Path, action: str, tampering: str | None = None, *, stopped: bool = False
+) -> None:
     def fill(db: Db) -> None:
         if _holds_work(db):
             raise PcmcpError(
@@ -78,6 +82,8 @@ async def _fill(vault: Vault, snapshot: Path, action: str, tampering: str | None
                 "that file aside. Nothing was changed."
             )
         load_snapshot(snapshot, db)
+        if stopped:
+            kill_switch.set_shared(db, on=True)
         # The anchor is about to be set afresh, so the chain takes over what it shows.
         if tampering:
             vault.chain.append(db, "tampering", OPERATOR, fault=tampering)

@@ -1,10 +1,12 @@
 """From a bearer token, PCMCP's own or an issuer's, to a caller."""
 
+import asyncio
 from typing import TYPE_CHECKING, get_args
 
 from pcmcp.config.model import CallerTerms, Effect
 from pcmcp.errors import PcmcpError
-from pcmcp.store import Store
+from pcmcp.store import Db, Store
+from pcmcp.store.db import revision
 from pcmcp.vault import tokens
 from pcmcp.wire.requester import Caller
 
@@ -20,6 +22,7 @@ class Callers:
         self._issuer = issuer
         self._tokens: dict[bytes, tokens.Token] = {}
         self._revision = -1
+        self._reading = asyncio.Lock()
 
     async def identify(self, bearer: str) -> Caller | None:
         if self._issuer and not bearer.startswith(tokens.PREFIX):
@@ -38,10 +41,14 @@ class Callers:
         return None if is_barred else _caller(token.name, token.terms)
 
     async def _catch_up(self) -> None:
-        if (revision := (await self._store.revisions()).get(tokens.TOPIC, 0)) != self._revision:
-            found = await self._store.read(tokens.tokens_by_digest)
-            if revision >= self._revision:  # else a later request has overtaken this one
-                self._tokens, self._revision = found, revision
+        if (latest := (await self._store.revisions()).get(tokens.TOPIC, 0)) != self._revision:
+            async with self._reading:  # in turn, since a revision goes back when a database is put back
+                if latest != self._revision:
+                    self._revision, self._tokens = await self._store.read(_tokens_in)
+
+
+def _tokens_in(db: Db) -> tuple[int, dict[bytes, tokens.Token]]:
+    return revision(db, tokens.TOPIC), tokens.tokens_by_digest(db)
 
 
 def _caller(name: str, terms: CallerTerms) -> Caller:

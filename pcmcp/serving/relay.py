@@ -41,25 +41,31 @@ class Relay:
     async def passed_on(self, caller: Caller, message: Message) -> Json | None:
         """The response of another replica, if this request names one, and that is running."""
         owner = owner_named_in(params := message.params or {})
-        if owner in (None, handles.OWNER):
+        if owner is None or owner == handles.OWNER:
             return None
-        return await self._send(str(owner), _Parcel(caller, str(message.method), params), message.id)
+        try:
+            if not await self._store.read(lambda db: _is_running(db, owner)):
+                return None
+        except PcmcpError:  # the gate here meets the same fault, and says that nothing ran
+            return None
+        return await self._send(owner, _Parcel(caller, str(message.method), params), message.id)
 
     async def receive(self) -> None:
         """Answer what other replicas pass on, until cancelled."""
-        seen = None
+        seen, begun = None, set[str]()
         try:
             while True:
                 with contextlib.suppress(PcmcpError):
                     if (revision := (await self._store.revisions()).get(_TOPIC)) != seen:
-                        for parcel_id, sealed in await self._store.write(_take):
-                            self._work.spawn(self._reply(parcel_id, sealed))
-                        seen = revision
+                        parcels = await self._store.read(_unanswered)
+                        for parcel_id in parcels.keys() - begun:
+                            self._work.spawn(self._reply(parcel_id, parcels[parcel_id]))
+                        seen, begun = revision, set(parcels)
                 await asyncio.sleep(_POLL_SECONDS)
         finally:
             await self._work.close()
 
-    async def _send(self, owner: str, parcel: _Parcel, request_id: Any) -> Json | None:
+    async def _send(self, owner: str, parcel: _Parcel, request_id: Any) -> Json:
         parcel_id, sealed = secrets.token_hex(16), self._keys.seal_note(jsonrpc.encode(parcel))
 
         def post(db: Db) -> None:
@@ -71,8 +77,6 @@ class Relay:
             return db.execute("SELECT response FROM relays WHERE id = ?", (parcel_id,)).get, _is_running(db, owner)
 
         try:
-            if not await self._store.read(lambda db: _is_running(db, owner)):
-                return None
             await self._store.write(post)
             deadline = time.monotonic() + _LONGEST_SECONDS
             while (found := await self._store.read(look)) == (None, True) and time.monotonic() < deadline:  # noqa: ASYNC110
@@ -99,8 +103,8 @@ def owner_named_in(params: Json) -> str | None:
     return None
 
 
-def _take(db: Db) -> list[tuple[str, bytes]]:
-    return list(db.execute("UPDATE relays SET owner = '' WHERE owner = ? RETURNING id, request", (handles.OWNER,)))
+def _unanswered(db: Db) -> dict[str, bytes]:
+    return dict(db.execute("SELECT id, request FROM relays WHERE owner = ? AND response IS NULL", (handles.OWNER,)))
 
 
 def _is_running(db: Db, owner: str) -> bool:

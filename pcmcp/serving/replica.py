@@ -123,7 +123,7 @@ class Replica:
         try:
             await self._runtime.catch_up()
         except PcmcpError:
-            return await request.respond(503, {"status": "the store cannot be reached"})
+            return await request.respond(503, {"status": "the store cannot be reached, or is from a newer release"})
         return await request.respond(200, {"status": "ready"})
 
     async def _describe(self, request: Request) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pcmcp.errors import PcmcpError
+from pcmcp.extras import needs_extra
 from pcmcp.store.db import Db, set_setting, setting, touch
 from pcmcp.store.store import Store
 
@@ -18,7 +19,5 @@ async def open_store(location: Path | str) -> Store:
     try:
         from pcmcp.store.postgres import PostgresStore
     except ImportError as error:
-        raise PcmcpError(
-            f"A PostgreSQL store needs the `postgres` extra: pip install '.[postgres]' ({error})"
-        ) from None
+        raise PcmcpError(needs_extra(f"{error}. A PostgreSQL store", "postgres")) from None
     return await PostgresStore.open(location)

@@ -49,7 +49,11 @@ async def test_a_home_is_copied_to_postgresql_and_back_with_its_chain(site, post
     monkeypatch.delenv("PCMCP_STORE")
     monkeypatch.setenv("PCMCP_KEY", (site.home / "key").read_text())
     monkeypatch.setenv("PCMCP_HOME", str(tmp_path / "elsewhere"))
+    site.run("stop", env={"PCMCP_STORE": url})
     site.run("store", "copy", "--from", url)
+    async with Gateway(children=App(*TOOLS).children) as gateway:
+        assert await outcome(gateway, "get") == "kill_switch"
+    site.operator("resume")
     await assert_goes_on()
 
 

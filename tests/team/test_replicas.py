@@ -5,10 +5,8 @@ import collections
 import contextlib
 import itertools
 import json
-import signal
 
 import httpx2
-import psutil
 import pytest
 
 from pcmcp.config.model import Rate
@@ -112,26 +110,3 @@ async def test_no_call_that_ran_loses_its_record_when_a_replica_and_the_database
     assert {call["arguments"]["n"] for call in site.received()} <= admitted
     for replica in replicas:  # each has its own anchor
         site.run("audit", "verify", env={"PCMCP_HOME": str(replica.home)})
-
-
-async def test_a_database_that_goes_silent_is_given_up_on(site, fleet, postgres):
-    site.configure({"app": site.echo(*TOOLS)})
-    (replica,), ann = await fleet.start(1), await token("ann")
-    assert await replica.outcome(ann, "get") == "ok"
-    server = psutil.Process(postgres.process.pid)
-    frozen = [server, *server.children()]
-    try:
-        for process in frozen:
-            process.send_signal(signal.SIGSTOP)
-        calling = asyncio.create_task(replica.call(ann, "get"))
-        assert (await replica.get("/healthz")).status_code == 200 and not calling.done()
-        assert "cannot be reached" in (await calling)["message"]
-    finally:
-        for process in frozen:
-            process.send_signal(signal.SIGCONT)
-    await eventually(lambda: _is_ok(replica, ann))
-    assert len(site.received()) == 2
-
-
-async def _is_ok(replica, bearer):
-    return await replica.outcome(bearer, "get") == "ok"

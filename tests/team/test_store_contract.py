@@ -15,6 +15,7 @@ from pcmcp.gate import taint, toggles
 from pcmcp.home import Home
 from pcmcp.locker import Locker
 from pcmcp.store import open_store, set_setting, setting, touch
+from pcmcp.store.migrations import MIGRATIONS
 from pcmcp.vault.audit import reading
 from pcmcp.vault.audit.pruning import prune_batch
 from pcmcp.vault.audit.reading import Query
@@ -91,6 +92,7 @@ async def test_values_come_back_as_they_went_in_and_a_scan_has_every_row():
         assert rows == [(f"{text}{n:04}", data) for n in range(500)]
         total = await store.read(lambda db: db.execute("SELECT sum(length(value)), '?:a' FROM settings").get)
         assert total == (128_000, "?:a") and type(total[0]) is int
+        assert await store.read(lambda db: setting(db, "a\0b")) is None
 
 
 async def test_a_store_from_a_newer_release_is_refused():
@@ -98,6 +100,53 @@ async def test_a_store_from_a_newer_release_is_refused():
         await store.write(lambda db: touch(db, "format"))
         with pytest.raises(PcmcpError, match="newer PCMCP"):
             await store.revisions()
+
+
+async def test_an_older_format_is_migrated_by_one_of_those_who_open_it_and_wholly_or_not_at_all(monkeypatch):
+    def add_step(step):
+        for module in ("migrations", "sqlite", "postgres.store"):
+            monkeypatch.setattr(f"pcmcp.store.{module}.MIGRATIONS", (*MIGRATIONS, step))
+
+    async def notes():
+        async with opened() as store:
+            return await store.read(lambda db: list(db.execute("SELECT name, note FROM settings")))
+
+    step = "ALTER TABLE settings ADD COLUMN note TEXT; -- one; two\n UPDATE settings SET note = 'a;' || name;"
+    async with opened() as older:
+        await older.write(lambda db: set_setting(db, "kept", b""))
+        add_step(f"{step} UPDATE nowhere SET n = 1;")
+        with pytest.raises(PcmcpError, match="nowhere"):
+            await notes()
+        add_step(step)
+        assert await asyncio.gather(notes(), notes(), notes()) == [[("kept", "a;kept")]] * 3
+        assert (await older.revisions())["format"] == len(MIGRATIONS) + 1
+
+
+async def test_a_batch_sees_its_own_changes_and_many_failures_run_it_twice_at_most():
+    runs = []
+
+    def count(db, number):
+        runs.append(number)
+        before = int(setting(db, "n") or 0)
+        set_setting(db, "n", b"%d" % (before + 1))
+        assert setting(db, "n") == b"%d" % (before + 1)
+        if number % 2:
+            raise LookupError
+        return before
+
+    async with opened() as store:
+        writes = (store.write(lambda db, number=number: count(db, number)) for number in range(40))
+        assert (await asyncio.gather(*writes, return_exceptions=True))[::2] == list(range(20))
+        assert await store.read(lambda db: setting(db, "n")) == b"20"
+    assert max(map(runs.count, runs)) <= 2
+
+
+async def test_a_value_that_is_too_large_for_one_write_to_a_socket_or_cannot_be_text():
+    async with opened() as store:
+        large, unpaired = (lambda db: set_setting(db, "large", b"x" * 2**23)), (lambda db: touch(db, "\ud800"))
+        results = await asyncio.gather(*map(store.write, (unpaired, large)), return_exceptions=True)
+        assert [type(result) for result in results] == [UnicodeEncodeError, type(None)]
+        assert await store.read(lambda db: setting(db, "large")) == b"x" * 2**23
 
 
 async def test_grants_rates_approvals_toggles_and_taints(site):

@@ -2,15 +2,17 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pcmcp.store.db import Values
 
-_TRAIL = frozenset({"audit", "audit_subjects"})
+TRAIL = frozenset({"audit", "audit_subjects"})
+
 _TABLE = re.compile(r"\b(?:FROM|INTO|JOIN|UPDATE|TABLE)\s+(\w+)")
 _PARAMETER = re.compile(r"'[^']*'|\?(?P<number>\d*)|(?<![:\w]):(?P<name>[a-z_]+)")
+_STATEMENT = re.compile(r"(?:--.*|'[^']*'|[^;])+")
 _SPELLINGS = (
     (r" INDEXED BY \w+", ""),
     (r"CAST\(([\w.]+) AS (?:BLOB|INTEGER)\)", r"\1"),  # a guard against values of the wrong type, which cannot be here
@@ -27,10 +29,18 @@ class Statement(NamedTuple):
     sql: str
     names: tuple[str, ...]
     changes: bool
+    has_rows: bool
     is_trail_only: bool
+    tables: frozenset[str]
+    words: frozenset[str]
+    """All of them, so that no table is missed, however it is joined."""
 
-    def bound(self, values: Values) -> Sequence[Any]:
-        return [values[name] for name in self.names] if isinstance(values, Mapping) else values
+    def bound(self, values: Values) -> tuple[Any, ...]:
+        listed = [values[name] for name in self.names] if isinstance(values, Mapping) else values
+        if self.changes:
+            return tuple(listed)
+        # Text cannot hold a NUL here, so a search for one finds nothing.
+        return tuple(None if isinstance(value, str) and "\0" in value else value for value in listed)
 
 
 @lru_cache(maxsize=512)
@@ -47,4 +57,11 @@ def translated(sql: str) -> Statement:
     sql = _PARAMETER.sub(numbered, sql.strip())
     for ours, theirs in _SPELLINGS:
         sql = re.sub(ours, theirs, sql)
-    return Statement(sql, tuple(names), not sql.startswith("SELECT"), _TRAIL.issuperset(_TABLE.findall(sql)))
+    tables, words = frozenset(_TABLE.findall(sql)), frozenset(re.findall(r"\w+", sql))
+    changes = not (sql.startswith(("SELECT", "WITH", "DECLARE")) and words.isdisjoint(("INSERT", "UPDATE", "DELETE")))
+    has_rows = "RETURNING" in words or not (changes or sql.startswith("DECLARE"))
+    return Statement(sql, tuple(names), changes, has_rows, tables <= TRAIL, tables, words)
+
+
+def statements_in(script: str) -> list[str]:
+    return [sql for sql in _STATEMENT.findall(script) if sql.strip()]

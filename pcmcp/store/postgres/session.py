@@ -1,68 +1,90 @@
 """One connection, made when it is needed and again after it breaks."""
 
 import asyncio
-import contextlib
-import os
 import re
-import socket
 from collections.abc import Sequence
 from typing import Any
 
 import psycopg
-from psycopg.adapt import Buffer, Loader
+from psycopg.adapt import AdaptersMap, Buffer, Loader, PyFormat, Transformer
 from psycopg.conninfo import conninfo_to_dict
 
 from pcmcp.errors import PcmcpError
+from pcmcp.store.postgres.pipeline import Pipeline, Request
 from pcmcp.store.store import LOCK_SECONDS
 
-_DEFAULTS = {"connect_timeout": "5", "application_name": "pcmcp", "keepalives_idle": "10", "client_encoding": "UTF8"}
+_DEFAULTS = {"connect_timeout": "5", "application_name": "pcmcp", "keepalives_idle": "10"}
+_SETTINGS = ("jit = off",)  # compiling takes longer than any query of ours
+
+
+class Silence(psycopg.OperationalError):
+    """The server has not answered in time."""
 
 
 class Session:
     def __init__(self, url: str, patience: float | None, *settings: str) -> None:
-        """A statement that takes longer than `patience` seconds breaks the connection."""
-        self._options = _DEFAULTS | _parsed(url)
-        self._patience = patience
-        self._settings = settings
-        self._cursor: psycopg.AsyncRawCursor[Any] | None = None
+        self.patience = patience
+        """How many seconds an answer may take."""
+        self._options: Any = _DEFAULTS | _parsed(url) | {"client_encoding": "UTF8"}
+        self._settings = (*_SETTINGS, *settings)
+        self._connection: psycopg.AsyncConnection[Any] | None = None
+        self._pipeline: Pipeline | None = None
+        self._unsent: list[Request] = []
+        adapters = AdaptersMap(psycopg.adapters)
+        adapters.register_loader("numeric", _NumberLoader)
+        self._converter = Transformer(adapters)
+
+    @property
+    def unsent(self) -> int:
+        return len(self._unsent)
 
     async def begin(self, sql: str) -> list[Any]:
         """A first statement, which is safe to send again if the server has restarted since the last."""
-        if self._cursor:
-            with contextlib.suppress(psycopg.OperationalError):
+        if self._connection:
+            try:
                 return await self.run(sql)
-            await self.aclose()
-        options: Any = self._options
-        connection = await psycopg.AsyncConnection.connect(autocommit=True, **options)
-        connection.adapters.register_loader("numeric", _NumberLoader)
-        self._cursor = psycopg.AsyncRawCursor(connection)
+            except Silence:
+                raise
+            except psycopg.OperationalError:
+                await self.aclose()
+        self._connection = await psycopg.AsyncConnection.connect(autocommit=True, **self._options)
+        self._pipeline = Pipeline(self._connection.pgconn)
         for setting in self._settings:
-            await self.run(f"SET {setting}")
+            self.queue(f"SET {setting}")
+        await self.send()
         return await self.run(sql)
 
+    def queue(self, sql: str, values: Sequence[Any] = ()) -> None:
+        """It goes with the next statement that is waited for."""
+        converter = self._converter
+        dumped = converter.dump_sequence(values, [PyFormat.AUTO] * len(values))
+        self._unsent.append(Request(sql.encode(), converter.types or (), dumped, converter.formats))
+
+    def withdraw(self) -> None:
+        self._unsent.clear()
+
     async def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        if (cursor := self._cursor) is None:
+        self.queue(sql, values)
+        return await self.send()
+
+    async def send(self) -> list[Any]:
+        """The rows of the last statement in the queue."""
+        requests, self._unsent = self._unsent, []
+        if self._pipeline is None:
             raise psycopg.OperationalError("the connection is closed")
-        watchdog = self._patience and asyncio.get_running_loop().call_later(self._patience, self._hang_up)
         try:
-            await cursor.execute(sql, values or None)
-            return await cursor.fetchall() if cursor.rownumber is not None else []
-        finally:
-            if watchdog:
-                watchdog.cancel()
+            async with asyncio.timeout(self.patience):
+                result = await self._pipeline.exchange(requests)
+        except TimeoutError:
+            raise Silence(f"no answer in {self.patience:g} s") from None
+        self._converter.set_pgresult(result)
+        return self._converter.load_rows(0, result.ntuples, tuple)
 
     async def aclose(self) -> None:
         """Whatever is not committed is rolled back."""
-        cursor, self._cursor = self._cursor, None
-        if cursor:
-            await cursor.connection.close()
-
-    def _hang_up(self) -> None:
-        # Cancelling would ask the silent server to cancel too, and wait for that.
-        with contextlib.suppress(OSError, psycopg.Error):
-            if self._cursor:
-                with socket.socket(fileno=os.dup(self._cursor.connection.fileno())) as line:
-                    line.shutdown(socket.SHUT_RDWR)
+        connection, self._connection, self._pipeline, self._unsent = self._connection, None, None, []
+        if connection:
+            await connection.close()
 
 
 def described(url: str) -> str:
@@ -75,19 +97,19 @@ def described(url: str) -> str:
     )
 
 
-def explained(error: psycopg.Error, store: str) -> PcmcpError:
-    cause = (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
+def explained(error: Exception, store: str) -> PcmcpError:
+    cause = str(error).partition("\n")[0].rstrip(".")
     if isinstance(error, psycopg.errors.LockNotAvailable):
         return PcmcpError(f"The store {store} has been locked by another program for {LOCK_SECONDS:g} s.")
-    if isinstance(error, psycopg.OperationalError) and not is_operations_fault(error):
+    if isinstance(error, psycopg.OperationalError) and is_servers_fault(error):
         return PcmcpError(f"The store {store} cannot be reached ({cause}). Service resumes as soon as it can be.")
     return PcmcpError(f"The store {store} failed ({cause}).")
 
 
-def is_operations_fault(error: psycopg.Error) -> bool:
-    """Whether the same operation would fail again, however well the server is."""
+def is_servers_fault(error: Exception) -> bool:
+    """Rather than the operation's, which would fail again however well the server is."""
     own = psycopg.DataError | psycopg.IntegrityError | psycopg.ProgrammingError | psycopg.errors.ProgramLimitExceeded
-    return isinstance(error, own)
+    return isinstance(error, psycopg.Error) and not isinstance(error, own)
 
 
 def _parsed(url: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import Callable
 from typing import Self, TypeVar
 
@@ -10,12 +11,16 @@ import psycopg
 from pcmcp.errors import PcmcpError
 from pcmcp.store.db import Db, revision
 from pcmcp.store.migrations import MIGRATIONS, check_format
-from pcmcp.store.postgres.session import Session, described, explained, is_operations_fault
+from pcmcp.store.postgres.dialect import statements_in
+from pcmcp.store.postgres.session import Session, described, explained, is_servers_fault
 from pcmcp.store.postgres.transaction import Transaction
 from pcmcp.store.store import AFTER_FAILURE_SECONDS, LOCK_SECONDS, REVISIONS, Outcome, Store, Write
 from pcmcp.tasks import Tasks
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
+_Seen = dict[str, int] | PcmcpError
 
 _READERS = 3
 _WATCH_SECONDS = 5.0
@@ -24,6 +29,7 @@ _WRITER_SETTINGS = (
     f"lock_timeout = '{LOCK_SECONDS:g}s'",
     f"idle_in_transaction_session_timeout = '{LOCK_SECONDS / 2:g}s'",  # a frozen replica must not keep the lock
     "synchronous_commit = on",  # the server can crash by itself, so here every commit is durable
+    "enable_seqscan = off",  # a plan that was made for a short trail is kept while it grows
 )
 
 
@@ -41,8 +47,8 @@ class PostgresStore(Store):
             self._readers.put_nowait(reader)
         self._writing: asyncio.Task[None] | None = None
         self._in_flight: list[Write] = []
-        self._watching = asyncio.Lock()
-        self._next_look: asyncio.Task[dict[str, int] | PcmcpError] | None = None
+        self._look: asyncio.Task[_Seen] | None = None
+        self._next_look: asyncio.Task[_Seen] | None = None
         self._work = Tasks()
 
     @classmethod
@@ -50,7 +56,9 @@ class PostgresStore(Store):
         store = cls(url)
         try:
             if await store.read(store._format) < len(MIGRATIONS):
+                store._writer.patience = None  # a step may have to go through the whole trail
                 await store.write(store._migrate)
+                store._writer.patience = _WRITE_SECONDS
         except BaseException:
             await store.aclose()
             raise
@@ -90,67 +98,89 @@ class PostgresStore(Store):
 
     async def revisions(self) -> dict[str, int]:
         """Callers share a look, but only one that begins after they asked."""
-        self._next_look = self._next_look or self._work.spawn(self._look())
+        self._next_look = self._next_look or self._work.spawn(self._look_after(self._look))
         if isinstance(seen := await asyncio.shield(self._next_look), PcmcpError):
             raise PcmcpError(str(seen))
         check_format(seen.get("format", 0), self.name)
         return seen
 
-    async def _look(self) -> dict[str, int] | PcmcpError:
-        async with self._watching:
-            self._next_look = None
-            try:
-                return dict(await self._watcher.begin(REVISIONS))
-            except psycopg.Error as error:
-                await self._watcher.aclose()
-                return explained(error, self.name)
+    async def _look_after(self, earlier: asyncio.Task[_Seen] | None) -> _Seen:
+        failure = await earlier if earlier and not earlier.done() else None
+        self._look, self._next_look = self._next_look, None
+        if isinstance(failure, PcmcpError):  # those who waited through one silence do not wait through another
+            return failure
+        try:
+            return dict(await self._watcher.begin(REVISIONS))
+        except Exception as error:  # noqa: BLE001  it is raised to all who wait
+            await self._watcher.aclose()
+            return explained(error, self.name)
 
     def _flush(self) -> None:
         self._cancel_timers()
         self._writing = self._writing or self._work.spawn(self._write_all())
 
     async def _write_all(self) -> None:
+        doubt = ""
         try:
             while batch := self._take_batch():
                 self._in_flight = batch
-                self._settle(batch, await self._commit(batch))
-        except psycopg.Error as error:
+                outcomes = await self._run_together(batch) or await self._run_apart(batch)
+                doubt = " The change may have been saved, so check before repeating it."
+                await self._writer.run("COMMIT")
+                doubt = ""
+                self._settle(batch, outcomes)
+        except Exception as error:  # whatever it is, those who wait must hear of it
+            if not isinstance(error, psycopg.Error):
+                log.exception("A commit failed")
             await self._writer.aclose()
-            self._fail([*batch, *self._take_batch()], explained(error, self.name))
+            failure, waiting = explained(error, self.name), self._take_batch()
+            self._fail(waiting, failure)
+            self._fail(batch, PcmcpError(f"{failure}{doubt}"))
             if self._queue:
                 self._flush_in(AFTER_FAILURE_SECONDS)
-        finally:
-            self._writing, self._in_flight = None, []
+        self._writing, self._in_flight = None, []  # if it is cancelled, `_close` answers for these
 
-    async def _commit(self, batch: list[Write]) -> list[Outcome]:
-        """Savepoints would double the round trips. So the rare operation that fails midway has the rest run again."""
-        failed: dict[int, Exception] = {}
-        while (outcomes := await self._attempt(batch, failed)) is None:
+    async def _run_together(self, batch: list[Write]) -> list[Outcome] | None:
+        """None if an operation fails midway. That is rare, and savepoints would double the round trips."""
+        db, outcomes = await self._begin(), list[Outcome]()
+        try:
+            for write in batch:
+                changes = db.changes
+                try:
+                    outcomes.append((await db.run(write.operation), None))
+                except Exception as error:
+                    if isinstance(error, psycopg.Error) or db.changes != changes:
+                        raise
+                    outcomes.append((None, error))
+            if self._writer.unsent:
+                await self._writer.send()
+        except Exception as error:
+            if is_servers_fault(error):
+                raise
+            self._writer.withdraw()
             await self._writer.run("ROLLBACK")
-        await self._writer.run("COMMIT")
+            return None
         return outcomes
 
-    async def _attempt(self, batch: list[Write], failed: dict[int, Exception]) -> list[Outcome] | None:
-        await self._writer.begin("BEGIN ISOLATION LEVEL READ COMMITTED")
-        db, outcomes = Transaction(self._writer, writes=True), list[Outcome]()
-        for index, write in enumerate(batch):
-            changes = db.changes
+    async def _run_apart(self, batch: list[Write]) -> list[Outcome]:
+        db, outcomes = await self._begin(), list[Outcome]()
+        for write in batch:
             try:
-                outcomes.append((None, failed[index]) if index in failed else (await db.run(write.operation), None))
-            except psycopg.Error as error:
-                if not is_operations_fault(error):
+                outcomes.append((await db.run_in_savepoint(write.operation), None))
+            except Exception as error:
+                if is_servers_fault(error):
                     raise
-                failed[index] = explained(error, self.name)
-                return None
-            except Exception as error:  # noqa: BLE001  it is raised to whoever waits for this write
-                if db.changes != changes:
-                    failed[index] = error
-                    return None
-                outcomes.append((None, error))
+                outcomes.append((None, explained(error, self.name) if isinstance(error, psycopg.Error) else error))
         return outcomes
+
+    async def _begin(self) -> Transaction:
+        await self._writer.begin("BEGIN ISOLATION LEVEL READ COMMITTED")
+        return Transaction(self._writer, writes=True)
 
     async def _close(self) -> None:
         await self._work.close()
+        self._fail([*self._in_flight, *self._take_batch()], PcmcpError(f"The store {self.name} has been closed."))
+        self._writing, self._in_flight = None, []
         for session in self._sessions:
             await session.aclose()
 
@@ -164,6 +194,7 @@ class PostgresStore(Store):
 
     def _migrate(self, db: Db) -> None:
         for step in MIGRATIONS[self._format(db) :]:  # another replica may have got here first
-            db.execute(step)
+            for sql in statements_in(step):
+                db.execute(sql)
         db.execute("DELETE FROM revisions WHERE topic = 'format'")
         db.execute("INSERT INTO revisions VALUES ('format', ?)", (len(MIGRATIONS),))

@@ -1,6 +1,7 @@
 """Lets an operation, which is a plain function, wait for the server without holding up the event loop.
 
-It runs in a greenlet, which hands each statement to the loop and is resumed with the rows.
+It runs in a greenlet, which hands a statement to the loop and is resumed with the rows. Round trips are what a call
+costs, so a statement with no rows is not waited for, and a question about the state is not asked twice.
 """
 
 import itertools
@@ -11,8 +12,8 @@ import greenlet
 
 from pcmcp.errors import PcmcpError
 from pcmcp.store.db import Db, Lane, Values
-from pcmcp.store.postgres.dialect import translated
-from pcmcp.store.postgres.session import Session
+from pcmcp.store.postgres.dialect import TRAIL, Statement, translated
+from pcmcp.store.postgres.session import Session, is_servers_fault
 
 T = TypeVar("T")
 
@@ -20,6 +21,7 @@ _LOCKS = 0x50434D43  # "PCMC", the first half of each advisory lock's key
 _LANES = 1000
 _STATE_LOCK = f"SELECT pg_advisory_xact_lock({_LOCKS}, -1)"
 _FREE_LANE = f"SELECT n FROM generate_series(0, {_LANES - 1}) AS n WHERE pg_try_advisory_xact_lock({_LOCKS}, n) LIMIT 1"
+_MOST_UNSENT = 256
 _FIRST_FETCH, _LARGEST_FETCH = 64, 4096
 
 
@@ -43,8 +45,10 @@ class Transaction:
         self.changes = 0
         """How many statements may have changed something."""
         self._session = session
-        self._needs_lock = writes
+        self._writes = writes
+        self._has_lock = False
         self._lane: Lane | None = None
+        self._known: dict[Statement, dict[tuple[Any, ...], list[Any]]] = {}
         self._cursors = itertools.count()
 
     async def run(self, operation: Callable[[Db], T]) -> T:
@@ -60,13 +64,39 @@ class Transaction:
         value: T = step
         return value
 
+    async def run_in_savepoint(self, operation: Callable[[Db], T]) -> T:
+        """If it fails, the transaction is as it was, unless the connection is lost."""
+        await self._session.run("SAVEPOINT operation")
+        try:
+            value = await self.run(operation)
+            await self._session.run("RELEASE operation")
+            return value
+        except Exception as error:
+            if is_servers_fault(error):
+                raise
+            self._session.withdraw()
+            self._session.queue("ROLLBACK TO operation")
+            await self._session.run("RELEASE operation")
+            self._has_lock, self._lane, self._known = False, None, {}  # the locks that it took went with it
+            raise
+
     def execute(self, sql: str, values: Values = (), /) -> Rows:
         statement = translated(sql)
-        if self._needs_lock and not statement.is_trail_only:
-            _wait(self._session.run(_STATE_LOCK))
-            self._needs_lock = False
-        self.changes += statement.changes
-        return Rows(_wait(self._session.run(statement.sql, statement.bound(values))))
+        bound = statement.bound(values)
+        if self._writes and not (self._has_lock or statement.is_trail_only):
+            _wait(self._session.run(_STATE_LOCK))  # waited for, so that the operation reads the clock under it
+            self._has_lock = True
+        if statement.changes:
+            self.changes += 1
+            self._known = {it: rows for it, rows in self._known.items() if it.words.isdisjoint(statement.tables)}
+        elif self._has_lock and statement.has_rows and statement.words.isdisjoint(TRAIL):
+            known = self._known.setdefault(statement, {})  # under the lock, only this transaction changes the state
+            if bound not in known:
+                known[bound] = _wait(self._session.run(statement.sql, bound))
+            return Rows(known[bound])
+        self._session.queue(statement.sql, bound)
+        is_due = statement.has_rows or self._session.unsent >= _MOST_UNSENT
+        return Rows(_wait(self._session.send()) if is_due else ())
 
     def scan(self, sql: str, values: Values = (), /) -> Iterator[Any]:
         cursor, count = f"scan_{next(self._cursors)}", _FIRST_FETCH

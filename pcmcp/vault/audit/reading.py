@@ -1,6 +1,7 @@
 """Queries on the trail. A call and its outcome come back as one entry."""
 
 import heapq
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -20,6 +21,7 @@ _CALLS = "kind = 'call' AND status <> 'unknown'"
 _OPEN_CALLS = "kind = 'call' AND status = 'unknown'"
 _ABOUT = "SELECT 1 FROM audit_subjects WHERE subject = :subject AND record = audit.id"
 _RARE = 20_000
+_ENTRIES_AT_ONCE = 100
 _EVENTS = "kind <> 'call' AND kind <> 'outcome'"
 # Cast, so that a trail with a mangled record can still be read.
 _ENTRY = """
@@ -55,11 +57,11 @@ class Query:
 
 def search(db: Db, query: Query) -> Iterator[Entry]:
     """Newest first."""
-    newest = heapq.merge(*_matches(db, query), reverse=True)
-    for count, (_, number) in enumerate(newest):
-        if count == query.limit:
-            return
-        yield _entry(*db.execute(f"{_ENTRY} WHERE a.id = ?", (number,)).get)
+    newest = itertools.islice(heapq.merge(*_matches(db, query), reverse=True), query.limit and min(query.limit, 2**62))
+    while numbers := [number for _, number in itertools.islice(newest, _ENTRIES_AT_ONCE)]:
+        rows = db.execute(f"{_ENTRY} WHERE a.id IN ({', '.join('?' * len(numbers))})", numbers)
+        found = {row[0]: row for row in rows}
+        yield from (_entry(*found[number]) for number in numbers)
 
 
 def record(db: Db, number: int) -> Entry | None:
