@@ -84,7 +84,7 @@ class Dispatcher:
 
     async def _recorded(self, call: Call, resolve: Callable[[], Awaitable[Send]], requester: Requester) -> Result:
         try:
-            result = await self._gate.kill_switch.guard(self._run(call, resolve, requester))
+            result = await self._stoppable(call, self._run(call, resolve, requester))
         except Refusal as refusal:
             refusal.admitted = call.intent is not None
             await self._gate.records.refused(call, refusal)
@@ -101,6 +101,17 @@ class Dispatcher:
             raise
         self._gate.records.ended(call, "error" if member(result, "isError") is True else "ok")
         return result
+
+    async def _stoppable(self, call: Call, work: Awaitable[Result]) -> Result:
+        try:
+            return await self._gate.kill_switch.guard(work)
+        except Refusal as refusal:
+            if refusal.code != "kill_switch" or call.intent or call.brings_input:
+                raise
+        # No child has seen it, so its caller need not wonder whether it took effect.
+        cause = self._gate.kill_switch.cause
+        state = f"is on: {cause}" if cause else "was on, and has been lifted."
+        raise Refusal("kill_switch", f"This call did not run. The kill switch {state}")
 
     async def _run(self, call: Call, resolve: Callable[[], Awaitable[Send]], requester: Requester) -> Result:
         while True:
