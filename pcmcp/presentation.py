@@ -79,4 +79,7 @@ def _servers(catalog: Catalog) -> str:
         for name in (known.subjects if known.entry else [origin])
     ]
     more = f" and {len(names) - _NAMED_SERVERS} more" if len(names) > _NAMED_SERVERS else ""
-    return f" Servers: {', '.join(names[:_NAMED_SERVERS])}{more}." if names else ""
+    # An agent searches only for what it suspects is there.
+    own = sorted(origin for origin, known in manifests.items() if known.entry and origin != "uimcp")
+    built_in = f" Built in: {', '.join(own)}." if own else ""
+    return built_in + (f" Servers: {', '.join(names[:_NAMED_SERVERS])}{more}." if names else "")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import click
 
-from pcmcp.catalog.manifests import Manifest, manifest_for
+from pcmcp.catalog.manifests import Manifest, builtin_manifests, manifest_for
 from pcmcp.catalog.recipes import Variable
 from pcmcp.cli.authority import Operator, is_at_terminal
 from pcmcp.cli.terminal import read_line
@@ -77,7 +77,8 @@ class Conversation:
         undecided = [name for name in names if "allow" not in config.servers[name]]
         if undecided and self._may_ask and not chosen:
             click.echo(
-                "Reads run at once, and destructive calls always wait for you. Writes are your choice.", err=True
+                "Your servers' reads run at once, and destructive calls always wait for you. Writes are your choice.",
+                err=True,
             )
             chosen = [name for name in undecided if self._is_yes(f"May {self._introduced(name)} write without asking?")]
         elif undecided and not chosen:
@@ -108,6 +109,18 @@ class Conversation:
             elif writers and not is_asked:
                 command = plan.vault.home.command("grant", capability)
                 plan.notes.append(f"To {deed}, {writers} will wait for your approval. To allow it, run: {command}")
+
+    def mention_closed_builtins(self) -> None:
+        """Their reads wait too, which would come as a surprise after what is said of the person's own servers."""
+        plan = self._plan
+        for origin, policy in plan.config.builtins.items():
+            manifest = builtin_manifests()[origin]
+            if (policy.allow or manifest.allow) == "none":
+                command = plan.vault.home.command("grant", f"{origin}.write")
+                plan.notes.append(
+                    f"{origin} is built in. {manifest.description} Each of its calls waits for you, unless you run: "
+                    f"{command}"
+                )
 
     async def conclude(
         self, action: str, next_step: str, *, confers_authority: bool = True, backups_first: bool = True

@@ -10,7 +10,7 @@ from pcmcp.config.fields import Field
 from pcmcp.config.jsonc import outline_jsonc
 from pcmcp.config.launch import LAUNCH_KEYS
 from pcmcp.config.load import load_config, parse_config, server_entries
-from pcmcp.config.model import Unresolved
+from pcmcp.config.model import Policy, Unresolved
 from pcmcp.config.policy import SWITCH_KEYS, is_switched_on
 from pcmcp.errors import PcmcpError
 from pcmcp_hosts.documents import Document, Keys, plain
@@ -38,6 +38,10 @@ class ConfigDraft:
     @cached_property
     def servers(self) -> dict[str, Entry]:
         return {name: plain(field.node) for name, field in self._fields.items()}
+
+    @cached_property
+    def builtins(self) -> dict[str, Policy]:
+        return load_config(self.path, environ=os.environ, text=self.document.text).builtins
 
     @cached_property
     def _fields(self) -> dict[str, Field]:

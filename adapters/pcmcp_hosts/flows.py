@@ -50,6 +50,7 @@ async def init(
         talk.ask_for_secrets(names)
         talk.choose_writers(names, write)
         talk.offer_grants(names, grant)
+        talk.mention_closed_builtins()
         await talk.conclude("init", await _install(plan, places))
 
 

@@ -8,11 +8,14 @@ from pcmcp.cli.authority import Operator, password_option
 from pcmcp.cli.command import NAME, Command, json_option, open_home, open_vault
 from pcmcp.cli.output import print_list
 from pcmcp.errors import PcmcpError
+from pcmcp.text import clipped, harmless, shown
 
 if TYPE_CHECKING:
-    from pcmcp.gate.approvals import Span
+    from pcmcp.gate.approvals import Approval, Span
+    from pcmcp.home import Home
 
 _SPANS: dict["Span", str] = {"once": "this once", "hour": "this tool for an hour", "always": "this tool always"}
+_DESCRIPTION_LENGTH = 600
 
 
 @click.command(cls=Command)
@@ -43,6 +46,8 @@ async def approve(approval_id: str, span: "Span", as_write: bool, password_stdin
         approval = await vault.store.read(lambda db: Approvals(vault).require(db, approval_id))
         check_choice(approval, span, as_write=as_write)
         click.echo(f"{presented(approval)}\n")
+        if isinstance(description := approval.request.definition.get("description"), str):
+            click.echo(f"Its server says: {shown(clipped(description, _DESCRIPTION_LENGTH))}\n")
         if span == "once" and len(approval.spans(as_write=approval.request.only_hinted)) > 1:
             relabel = " with --as-write" if approval.request.only_hinted else ""
             click.echo(f"To be asked less, use --hour or --always{relabel}.", err=True)
@@ -53,6 +58,19 @@ async def approve(approval_id: str, span: "Span", as_write: bool, password_stdin
     click.echo(
         "Approved. Tell the agent to go on." + "".join(f"\nTo undo it: pcmcp revoke {grant}" for grant in grants)
     )
+    if offer := _wider_grant(approval, vault.home):
+        click.echo(harmless(offer))
+
+
+def _wider_grant(approval: "Approval", home: "Home") -> str | None:
+    """An approval reaches one tool at most, and a job seldom keeps to one."""
+    request = approval.request
+    origin = request.tool.partition(":")[0]
+    if request.effect == "destructive" or (capability := f"{origin}.{request.effect}") not in request.unmet:
+        return None
+    calls = "reads" if request.effect == "read" else "reads and writes"
+    command = home.command("grant", capability, "--caller", approval.caller, "--ttl", "1h")
+    return f"To allow all {calls} of {origin} for an hour, run: {command}"
 
 
 @click.command(cls=Command)

@@ -39,8 +39,15 @@ async def set_secret(
             await operator.confirm(f"Let agents send the secret {name} as {binding}?")
         elif exists or password_stdin:
             await operator.confirm(f"{'Replace' if exists else 'Store'} the secret {name}?")
-        await secrets.keep(vault, name, operator.hidden_text(f"Value of {name}: "), binding, replace=exists)
-    click.echo(f"Stored. Use it as {placeholder(name)}.")
+        prompt = f"Value of {name}{' (Enter keeps the stored one)' if binding and exists else ''}: "
+        await secrets.keep(vault, name, operator.hidden_text(prompt), binding, replace=exists)
+    if binding:
+        click.echo(f"Stored. An agent can send it as {placeholder(name)}.")
+    else:
+        click.echo(
+            f"Stored. Write {placeholder(name)} in the config. An agent can send it only where it is bound, "
+            "with --for and --arg."
+        )
 
 
 @secret.command("list")

@@ -64,16 +64,19 @@ def _carries_a_secret(seen: Evidence) -> str | None:
 def _holds_an_unbound_placeholder(seen: Evidence) -> str | None:
     call = seen.call
     for argument, name in seen.placeholders:
-        bindings = (
-            seen.secrets.bindings.get(name, ()) if call.caller.authenticated and call.method == "tools/call" else ()
+        may_send = call.caller.authenticated and call.method == "tools/call"
+        bindings = seen.secrets.bindings.get(name, ()) if may_send else ()
+        if any(binding.admits(call.resolved.id, argument, call.arguments) for binding in bindings):
+            continue
+        if may_send and name not in seen.secrets.values:
+            problem, remedy = "but there is no such secret", "store it for this use"
+        else:
+            problem, remedy = "a secret that is not bound to this tool, argument and destination", "bind it"
+        command = seen.home.command("secret", "set", name[:128], "--for", call.resolved.id, "--arg", argument[:128])
+        return (
+            f"The call holds {clipped(placeholder(name), 150)}, {problem}. If it came from a result, do not write it "
+            f"back: it would replace the real value. To {remedy}, the person can run: {command}"
         )
-        if not any(binding.admits(call.resolved.id, argument, call.arguments) for binding in bindings):
-            return (
-                f"The call holds {clipped(placeholder(name), 150)}, which stands for a secret that is not bound to "
-                "this tool, argument and destination. If it came from a result, do not write it back: it would replace "
-                "the real value. To bind it, the person can run: "
-                + seen.home.command("secret", "set", name[:128], "--for", call.resolved.id, "--arg", argument[:128])
-            )
     if any(map(seen.arguments.text.__contains__, _ENCODED_PLACEHOLDER)):
         return "The call holds base64 with a secret's placeholder in it. Writing it back would replace the real value."
     return None

@@ -42,7 +42,7 @@ def tools_of(site: Site, forms: Sequence[Seen], sites: Collection[str]) -> Itera
 def form_tools(site: Site, forms: Sequence[Seen], sites: Collection[str]) -> Iterator[Tool]:
     for seen in sorted(forms, key=lambda seen: seen.name):
         # The page is part of the definition, so an approval is for this form on this page.
-        description = f"{seen.shape.description} On {clipped(seen.page, 500)}{_elsewhere(seen)}"
+        description = f"{seen.shape.description}{_of_passwords(seen)} On {clipped(seen.page, 500)}{_elsewhere(seen)}"
         yield _tool(site, sites, seen.name, description, seen.shape.schema, form_rule(seen), seen)
 
 
@@ -99,3 +99,8 @@ def _operations(site: Site) -> dict[str, Operation]:
 def _elsewhere(seen: Seen) -> str:
     origins = {origin_of(button.action) for button in seen.shape.buttons if button.action} - {origin_of(seen.page)}
     return f", and sent to {' or '.join(sorted(origins))}" if origins else ""
+
+
+def _of_passwords(seen: Seen) -> str:
+    has_one = seen.form and any(control.type == "password" for control in seen.form.controls)
+    return " Give a password as ${secret:NAME}, which the vault fills in." if has_one else ""

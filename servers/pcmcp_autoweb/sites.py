@@ -12,6 +12,7 @@ from pcmcp.children.worker import Answer
 from pcmcp.errors import Refusal, RpcError
 from pcmcp.gate.toggles import ALLOW_OUTBOUND, ALLOW_PRIVATE
 from pcmcp.tasks import Tasks
+from pcmcp.vault.audit.chain import OPERATOR
 from pcmcp.wire.jsonrpc import Json
 from pcmcp_autoweb.library import Library
 from pcmcp_autoweb.model import (
@@ -52,7 +53,10 @@ class Sites:
         name = site_name(name, settings.source)
         if name in self.library.sites and self.library.sites[name].settings.source != settings.source:
             raise WebError(f"There is already a site named {name}, from another address. Give this one another name.")
-        return await self._discover(name, settings, by, vouched=vouched, origin=None)
+        try:
+            return await self._discover(name, settings, by, vouched=vouched, origin=None)
+        except WebError as error:
+            raise WebError(self._with_exact_advice(str(error), name, settings, by)) from None
 
     async def add_for_agent(self, name: str | None, settings: Settings, caller: str) -> tuple[Site, Visit]:
         if self._locker.holds_secret(settings.source):
@@ -137,6 +141,15 @@ class Sites:
         await self.library.save(site, by, visit)
         await self._catch_up()
         return site, visit
+
+    def _with_exact_advice(self, problem: str, name: str, settings: Settings, by: str) -> str:
+        """The address guard's advice names a bare origin, which would lose the site's path and options."""
+        filters = [*(f"--path={path}" for path in settings.paths), *(f"--tag={tag}" for tag in settings.tags)]
+        command = self._locker.command("web", "add", settings.source, "--name", name, *filters, "--allow-private")
+        exact = "`pcmcp web add` again with --allow-private" if by == OPERATOR else f"`{command}`"
+        for origin in named_origins(settings):
+            problem = problem.replace(f"`pcmcp web add {origin} --allow-private`", exact)
+        return problem
 
     async def _access(self, name: str, settings: Settings, origin: str, session: str) -> Access:
         private = frozenset({origin, *named_origins(settings)} if settings.allow_private else ())

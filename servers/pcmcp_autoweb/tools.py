@@ -20,18 +20,20 @@ _INVOKE = _tool("webmcp_invoke", "Call a site's tool by name.", {"name": _TEXT, 
 _OWN_TOOLS = (
     _tool(
         "webmcp_create",
-        "Turn a web site or an OpenAPI document into tools. `paths` (globs) and `tags` filter an API's operations.",
+        "Add a web site, web app or REST API (OpenAPI) by its URL, to browse and fetch its pages, log in (sign in), "
+        "and fill in and submit forms. For a private address, ask the person to run `pcmcp web add URL --name NAME "
+        "--allow-private`. `paths` (globs) and `tags` filter an API's operations.",
         {"url": _TEXT, "name": _TEXT, "paths": _TEXTS, "tags": _TEXTS},
         "url",
     ),
     _tool(
         "webmcp_list",
-        "List the web sites that have been added, or all the tools of one.",
+        "List the sites that have been added, or all the tools of one.",
         {"site": _TEXT},
         readOnlyHint=True,
     ),
     _INVOKE,
-    _tool("webmcp_remove", "Remove a web site, with its tools and cookies, for everyone.", {"site": _TEXT}, "site"),
+    _tool("webmcp_remove", "Remove a site, with its tools and cookies, for everyone.", {"site": _TEXT}, "site"),
     _tool(
         "webmcp_page",
         "Read a further page of a site's long answer.",

@@ -51,13 +51,15 @@ async def _query_audit(desk: Desk, args: Json) -> Any:
 _TOOLS = {
     "vault_list_secrets": _Tool(
         lambda desk, _: desk.secrets(),
-        "List the names of the secrets, and the arguments in which you may send each as ${secret:NAME}.",
+        "List the stored secrets (saved passwords, keys and other credentials) by name, and the arguments in which "
+        "you may send each as ${secret:NAME}. For a missing one, send that anyway: the refusal says how to store it.",
         {},
     ),
     "vault_list_grants": _Tool(lambda desk, _: desk.grants(), "List your grants and what is left of each.", {}),
     "vault_request_grant": _Tool(
         _request_grant,
-        "Ask the person for a standing grant. Pass on the `command` in the answer; only they can approve it.",
+        "Ask the person for a standing grant: one permission for a whole job, in place of an approval for each call. "
+        "Pass on the `command` in the answer; only they can approve it.",
         {
             "capability": _text("Such as ORIGIN.write."),
             "reason": _text("Why you need it."),
@@ -84,7 +86,7 @@ _TOOLS = {
     ),
     "vault_query_audit": _Tool(
         _query_audit,
-        "List your past calls, newest first.",
+        "List your earlier calls from the audit log, newest first.",
         {
             "tool": _text("A name or glob."),
             "status": _text("ok, error, cancelled, unknown or a refusal code."),
