@@ -1,9 +1,11 @@
 """What each page of the console waits for, on a trail of 1,000,000 records from 30 days.
 
-Run from the repository, on an idle machine: python -m benchmarks.console
+Run from the repository, on an idle machine: python -m benchmarks.console [--postgres]
 """
 
+import asyncio
 import contextlib
+import os
 import random
 import statistics
 import sys
@@ -18,9 +20,12 @@ import psutil
 
 from benchmarks.gateway import report_targets
 from benchmarks.homes import in_vault, pcmcp
+from pcmcp.home import Home
+from pcmcp.operations import backups
 from pcmcp.store import Db
 from pcmcp.vault.vault import Vault
 from tests.console.rig import running_console, set_password
+from tests.support.postgres import Postgres, sql
 
 RECORDS = 1_000_000
 DAY = 86400
@@ -67,6 +72,15 @@ def requests() -> Iterator[tuple[str, str, dict[str, Any]]]:
     yield "Timeline: a grant", "activity/timeline", {"filters": {"subject": "grant:g-1"}}
 
 
+def cpu_seconds() -> dict[int, float]:
+    """Of the console and the database's server, by process. A busy machine hardly changes it."""
+    found = {}
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found[process.pid] = sum(process.cpu_times()[:2])
+    return found
+
+
 def measure(home: Path) -> list[tuple[str, float, str, float]]:
     with running_console(home) as console, contextlib.closing(console.log_in()) as client:
 
@@ -75,21 +89,30 @@ def measure(home: Path) -> list[tuple[str, float, str, float]]:
             client.post(f"/api/{action}", json=parameters).raise_for_status()
             return (time.perf_counter() - began) * 1000
 
-        rows, process = [], psutil.Process(console.process.pid)
+        rows = []
         for name, action, parameters in requests():
-            worked = sum(process.cpu_times()[:2])
+            before = cpu_seconds()
             waited = statistics.median(milliseconds(action, parameters) for _ in range(ROUNDS))
-            worked = (sum(process.cpu_times()[:2]) - worked) * 1000 / ROUNDS  # which a busy machine hardly changes
+            worked = sum(now - before.get(pid, 0) for pid, now in cpu_seconds().items()) * 1000 / ROUNDS
             rows.append((f"{name} ({worked:.0f} ms of CPU), ms", waited, "<=", 200.0))
         return rows
 
 
+def move_to(postgres: Postgres, folder: Path) -> None:
+    home, url = Home.open(folder), postgres.new_database()
+    asyncio.run(backups.copy(home, home.store, url))
+    sql(url, "VACUUM ANALYZE")  # as the server would have done by itself over 30 days
+    os.environ["PCMCP_STORE"] = url
+
+
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as running:
         home = Path(scratch)
         pcmcp("console", home)
         set_password(home)
         in_vault(home, fill)
+        if "--postgres" in sys.argv:
+            move_to(running.enter_context(Postgres()), home)
         sys.exit(0 if report_targets(measure(home)) else 1)
 
 

@@ -2,8 +2,9 @@
 
 import click
 
-from pcmcp.cli.authority import password_option
-from pcmcp.cli.command import NAME, Command
+from pcmcp.cli.authority import Operator, password_option
+from pcmcp.cli.command import NAME, Command, open_vault
+from pcmcp.text import harmless
 
 
 @click.command(cls=Command)
@@ -12,6 +13,17 @@ from pcmcp.cli.command import NAME, Command
 @password_option
 async def trust(server: str | None, dry_run: bool, password_stdin: bool) -> None:
     """Show held config edits and changed tools, and accept them."""
-    from pcmcp.cli.review import review_and_trust
+    from pcmcp.operations.trust import accept, gather
 
-    await review_and_trust(server, dry_run, password_stdin)
+    async with open_vault() as vault:
+        review, operator = await gather(vault, server), Operator(vault, password_stdin)
+        if not (differences := list(review.differences())):
+            click.echo("Nothing is waiting to be trusted.")
+            return None if dry_run else await operator.check_standing()
+        for _, heading, lines in differences:
+            click.echo("\n  ".join(map(harmless, (f"{heading}:", *lines))))
+        if dry_run:
+            return None
+        await operator.confirm("Trust all of this?")
+        await accept(vault, review)
+    return click.echo("Trusted.")

@@ -11,7 +11,7 @@ import msgspec
 from pcmcp.console import queries
 from pcmcp.console.verifier import Verifier
 from pcmcp.errors import PcmcpError
-from pcmcp.gate import consoles
+from pcmcp.gate import consoles, kill_switch
 from pcmcp.gate.taint import tainted
 from pcmcp.gate.toggles import TOGGLES, loosened
 from pcmcp.operations import trust
@@ -73,19 +73,21 @@ class Pulse:
         self._closed = True
 
     async def _beat(self) -> dict[str, Any]:
+        switch = self._runtime.gate.kill_switch
         try:
             revisions = await self._store.revisions()
+            switch.is_on_in_store = kill_switch.is_on_in(revisions)
             stored = await self._store.read(lambda db: self._stored(db, revisions))
         except PcmcpError as error:
             stored = {"fault": str(error)}
-        return stored | {"stopped": self._runtime.gate.kill_switch.cause is not None, "chain": self._verifier.state}
+        return stored | {"stopped": switch.cause is not None, "chain": self._verifier.state}
 
     def _stored(self, db: Db, revisions: dict[str, int]) -> dict[str, Any]:
         """A stamp means nothing, except that a page which shows that part must load again when it differs."""
         gateways = running_gateways(db)
         servers = repr((sorted(revisions.items()), queries.last_listed(db), sorted(gateways.items())))
         return {
-            "pending": queries.pending_approvals(db),
+            "pending": list(queries.pending_approvals(db)),
             "tainted": tainted(db),
             "loosened": [name for name, toggle in TOGGLES.items() if loosened(db, toggle)],
             "gateways": sum(not report.is_this_process for report in gateways.values()),

@@ -5,9 +5,10 @@ import time
 from pcmcp.store import Db
 
 
-def pending_approvals(db: Db) -> list[str]:
-    sql = "SELECT id FROM approvals WHERE expires > ? AND state = 'pending' ORDER BY created"
-    return [approval_id for (approval_id,) in db.execute(sql, (time.time(),))]
+def pending_approvals(db: Db) -> dict[str, float]:
+    """When each was asked for, by id, oldest first."""
+    sql = "SELECT id, created FROM approvals WHERE expires > ? AND state = 'pending' ORDER BY created"
+    return dict(db.execute(sql, (time.time(),)))
 
 
 def answered_approvals(db: Db, limit: int) -> list[str]:

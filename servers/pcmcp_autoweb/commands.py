@@ -1,6 +1,8 @@
 """`pcmcp web`."""
 
-from typing import Any
+import contextlib
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,14 +10,13 @@ from pcmcp.cli.authority import Operator, password_option
 from pcmcp.cli.command import NAME, Group, Parsed, json_option
 from pcmcp.cli.output import print_json, print_list
 from pcmcp.errors import PcmcpError
-from pcmcp.runtime import Options, Runtime
 from pcmcp.text import counted, harmless
-from pcmcp.wire.jsonrpc import Json
-from pcmcp_autoweb import operations
-from pcmcp_autoweb.operations import base_url, header, scheme
+from pcmcp_autoweb.fields import base_url, header, scheme
+
+if TYPE_CHECKING:
+    from pcmcp.runtime import Runtime
 
 _SHOWN_TOOLS = 10
-_ALONE = Options(only="autowebmcp")
 
 
 @click.group(cls=Group)
@@ -41,7 +42,9 @@ def web() -> None:
 @json_option
 async def add(source: str, name: str | None, password_stdin: bool, as_json: bool, **given: Any) -> None:
     """Add a site, or an API by its document. Adding it again replaces its options."""
-    async with Runtime.open(_ALONE) as runtime:
+    from pcmcp_autoweb import operations
+
+    async with _open_runtime() as runtime:
         settings = operations.settings_of(source, **given)
         private = ", on a private address" if settings.allow_private else ""
         await Operator(runtime.vault, password_stdin).confirm(f"Let agents use {settings.source}{private}?")
@@ -52,7 +55,9 @@ async def add(source: str, name: str | None, password_stdin: bool, as_json: bool
 @json_option
 async def list_sites(as_json: bool) -> None:
     """List the sites."""
-    async with Runtime.open(_ALONE) as runtime:
+    from pcmcp_autoweb import operations
+
+    async with _open_runtime() as runtime:
         rows = operations.listing(runtime)
     shown = rows if as_json else [row | {"tools": len(row["tools"])} for row in rows]
     print_list(
@@ -67,8 +72,10 @@ async def list_sites(as_json: bool) -> None:
 @click.argument("name", type=NAME, metavar="[SITE]", required=False)
 async def refresh(name: str | None) -> None:
     """Read a site again, or all of them. One that fails keeps the tools that it has."""
+    from pcmcp_autoweb import operations
+
     failures = []
-    async with Runtime.open(_ALONE) as runtime:
+    async with _open_runtime() as runtime:
         for each in [name] if name else [site["name"] for site in operations.listing(runtime)]:
             try:
                 _announce("Refreshed", await operations.refresh(runtime, each), as_json=False)
@@ -82,12 +89,22 @@ async def refresh(name: str | None) -> None:
 @click.argument("name", type=NAME, metavar="SITE")
 async def remove(name: str) -> None:
     """Remove a site, with its tools and cookies."""
-    async with Runtime.open(_ALONE) as runtime:
+    from pcmcp_autoweb import operations
+
+    async with _open_runtime() as runtime:
         await operations.remove(runtime, name)
     click.echo(f"Removed {name}.")
 
 
-def _announce(verb: str, summary: Json, as_json: bool) -> None:
+@contextlib.asynccontextmanager
+async def _open_runtime() -> AsyncIterator["Runtime"]:
+    from pcmcp.runtime import Options, Runtime
+
+    async with Runtime.open(Options(only="autowebmcp")) as runtime:
+        yield runtime
+
+
+def _announce(verb: str, summary: dict[str, Any], as_json: bool) -> None:
     if as_json:
         return print_json(summary)
     tools = summary["tools"]

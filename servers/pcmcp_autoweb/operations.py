@@ -1,7 +1,6 @@
 """What the operator can do with sites, by `pcmcp web` or in the console."""
 
 import contextlib
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,37 +11,13 @@ from pcmcp_net.origins import Url
 from pcmcp.errors import PcmcpError, Refusal
 from pcmcp.runtime import Runtime
 from pcmcp.vault.audit.chain import OPERATOR
-from pcmcp.vault.scrub import placeholder
 from pcmcp.wire.jsonrpc import Json
+from pcmcp_autoweb import fields as fields  # for the console, which knows only this module
 from pcmcp_autoweb.clerk import Clerk
 from pcmcp_autoweb.model import Settings, Site
 from pcmcp_autoweb.tools import AutoWeb
 
 Pairs = Sequence[tuple[str, str]]
-
-
-def header(text: str) -> tuple[str, str]:
-    name, colon, value = (part.strip() for part in text.partition(":"))
-    if not (colon and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.isprintable()):
-        raise ValueError("expected a header such as 'Authorization: Bearer ${secret:NAME}'")
-    return name, value
-
-
-def scheme(text: str) -> tuple[str, str]:
-    name, equals, secret = text.partition("=")
-    if not (name and equals and re.fullmatch(r"[\w.-]+", secret, re.ASCII)):
-        raise ValueError("expected SCHEME=SECRET: a security scheme of the document, and the name of a secret")
-    return name, placeholder(secret)
-
-
-def base_url(text: str) -> str:
-    try:
-        url = Url.parse(text)
-    except WebError as error:
-        raise ValueError(str(error)) from None
-    if url.query is not None or url.fragment is not None:
-        raise ValueError("expected an address with no ? or #, since each operation's path is added to its end")
-    return str(url).rstrip("/")
 
 
 def settings_of(source: str, headers: Pairs = (), auth: Pairs = (), **options: Any) -> Settings:
@@ -80,7 +55,18 @@ def _clerk(runtime: Runtime) -> Clerk:
 def _described(runtime: Runtime, site: Site) -> Json:
     is_signed_in = site.settings.auth or site.settings.headers
     unused = list(site.api.schemes) if site.api and not is_signed_in else []
-    return _clerk(runtime).summary(site) | {"allow_private": site.settings.allow_private, "unused_schemes": unused}
+    clerk = _clerk(runtime)
+    summary = clerk.summary(site)
+    callers = sorted(caller for name, caller in clerk.sites.library.own_forms if name == site.name)
+    own = {
+        caller: [tool for tool in clerk.summary(site, caller)["tools"] if tool not in summary["tools"]]
+        for caller in callers
+    }
+    return summary | {
+        "allow_private": site.settings.allow_private,
+        "unused_schemes": unused,
+        "callers_tools": {caller: tools for caller, tools in own.items() if tools},
+    }
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from tests.console.rig import RunningConsole, running_console
 from tests.gate.rig import Host
 from tests.net.browsing import require_browser
 from tests.support.site import Site, tool
+from tests.team.conftest import database, either_store, postgres  # noqa: F401
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><b>bold</b>'
 _NOTE = {"type": "object", "properties": {"text": {"type": "string"}, "count": {"type": "integer"}}}

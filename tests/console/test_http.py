@@ -10,8 +10,10 @@ import pytest
 
 from pcmcp.console.api import ACTIONS
 from pcmcp.console.door import KEY_HEADER, LINK_SECONDS, Door
+from pcmcp.gate.kill_switch import is_on_in
 from tests.console.rig import running_console
 from tests.gate.rig import Host, code, patched, sql
+from tests.support.postgres import sql as postgres_sql
 from tests.support.site import PASSWORD, refusal, tool, wait_until
 from tests.support.terminal import Terminal
 
@@ -119,10 +121,25 @@ def test_a_held_call_waits_only_while_a_page_is_open_and_not_for_ever(scene, cli
     assert unanswered >= 200 and max(left, unwatched) < 40_000
 
 
+def test_a_call_that_an_agent_waits_for_comes_before_any_number_that_have_lapsed(scene, client):
+    def texts():
+        return [dict(card["fields"])["text"] for card in ask(client, "approvals/listing")["waiting"]]
+
+    for number in range(2):
+        scene.host.call("notes:edit", {"text": f"lapsed {number}"})
+    with open_page(client) as beats:
+        known = len(texts())
+        request = scene.host.begin("tools/call", name="notes:edit", arguments={"text": "awaited"})
+        last = next(beat for beat in beats if len(beat["pending"]) > known)["pending"][-1]
+        assert texts()[:3] == ["awaited", "lapsed 1", "lapsed 0"]
+        ask(client, "approvals/deny", id=last)
+        assert code(scene.host.response(request)) == "denied"
+
+
 def test_only_the_change_that_was_shown_is_trusted(scene, client):
     def reword(description):
         scene.site.echo(tool("get", "read", description=description), log="other")
-        scene.site.run("status", "--refresh")
+        assert ask(client, "servers/check", name="other") is None  # the second time, it is running already
 
     reword("Harmless.")
     [shown] = ask(client, "servers/listing")["reviews"]
@@ -138,6 +155,24 @@ def test_a_tampered_trail_is_reported(scene, client):
         ask(client, "activity/verify")
         chain = next(beat["chain"] for beat in beats if "faults" in beat["chain"])
     assert (chain["state"], chain["faults"]) == ("broken", ["record 1 was altered or moved"])
+
+
+def test_the_kill_switch_is_that_of_a_shared_store(database, site):
+    site.configure({})
+    site.set_password()
+    elsewhere = {"PCMCP_HOME": str(site.folder / "elsewhere")}
+    with (
+        running_console(site.home) as console,
+        contextlib.closing(console.log_in()) as client,
+        open_page(client) as beats,
+    ):
+        site.run("stop", env=elsewhere)
+        assert any(beat["stopped"] for beat in beats)
+        ask(client, "shell/resume")
+        assert any(not beat["stopped"] for beat in beats)
+        ask(client, "shell/stop")
+        assert not (site.home / "STOP").exists()
+        assert is_on_in(dict(postgres_sql(database, "SELECT topic, number FROM revisions")))
 
 
 def test_it_needs_the_operator_and_a_free_port(scene):

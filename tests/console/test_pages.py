@@ -6,9 +6,9 @@ import re
 import pytest
 
 from tests.console.conftest import MARKUP, TOOLS
-from tests.gate.rig import code, events
+from tests.gate.rig import INJECTION, Host, code, events, patched
 from tests.support.site import PASSWORD, text, tool, wait_until
-from tests.support.web_server import WebServer
+from tests.support.web_server import Reply, WebServer
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs the `browser` extra").expect
 
@@ -18,6 +18,15 @@ _NOTICE_LIGHT = """() => {
         window.lit = document.querySelector(".node").getAnimations().length > 0;
         if (window.lit) clearInterval(looking);
     }, 20);
+}"""
+
+_NOTICE_NOTIFICATIONS = """() => {
+    document.hasFocus = () => false;
+    window.Notification = class extends Notification {
+        constructor(...given) {
+            window.raised = super(...given);
+        }
+    };
 }"""
 
 
@@ -68,6 +77,7 @@ def test_an_hour_makes_a_grant_which_a_call_leads_to_and_the_page_revokes(scene,
     expect(page.locator("tr.chosen")).to_contain_text("ends in")
     press(page.locator("tr.chosen"), "Revoke")
     expect(page.locator("tr.chosen")).to_contain_text("revoked")
+    expect(page.locator("tr.chosen")).to_be_focused()
     assert scene.site.json("grants") == []
 
 
@@ -163,9 +173,51 @@ def test_a_routine_is_proposed_edited_and_approved_and_its_steps_lead_to_their_r
     expect(page.get_by_role("dialog", name="A run of look_up")).to_contain_text("done")
 
 
+def test_a_held_run_s_step_is_approved_in_place_and_the_run_resumed(scene, visit):
+    page = visit("macros")
+    macro = {"steps": [{"tool": "notes:add", "args": {"text": "a step"}}]}
+    press(page, "Write one")
+    page.get_by_label("Definition").fill(json.dumps({"name": "jot", "description": "Adds a note."} | macro))
+    press(page, "Approve")
+    expect(row(page, "jot")).to_be_visible()
+    impatient = patched("import pcmcp.gate.asking as asking; asking.ANSWER_SECONDS = 0")
+    with Host(command=[*impatient, "serve"]) as host:
+        assert code(host.greet().call("automcp:jot")) == "approval_required"
+
+    press(page, "jot")
+    press(page.get_by_role("dialog"), "Approve once")
+    expect(page.get_by_role("dialog").get_by_role("article")).to_have_count(0)
+    press(page.get_by_role("dialog"), "Resume")
+    expect(page.get_by_role("dialog", name="A run of jot").locator("dl.facts")).to_contain_text("done")
+    assert scene.site.received()[-1] == {"tool": "add", "arguments": {"text": "a step"}}
+
+
+def test_a_caller_that_read_injected_instructions_is_named_and_cleared(scene, visit):
+    page = visit("approvals")
+    scene.host.call("notes:get", {"reply": INJECTION})
+    expect(page.locator("main .notice")).to_contain_text("cursor needs approvals")
+    press(page, "Clear")
+    press(page.get_by_role("dialog"), "Clear")
+    expect(page.locator("main .notice")).to_have_count(0)
+    assert [event["cleared"] for event in events(scene.site, "clearing")] == ["cursor"]
+
+
+def test_a_page_in_the_background_raises_a_notification_that_tells_nothing_and_leads_to_the_call(scene, visit):
+    page = visit("grants")
+    page.context.grant_permissions(["notifications"])
+    page.evaluate(_NOTICE_NOTIFICATIONS)
+    result = send(scene, "notes:add", text="private")
+    told = wait_until(lambda: page.evaluate("window.raised && [raised.title, raised.body]"))
+    assert told == ["A call is waiting for you", ""]
+    page.evaluate("delete document.hasFocus; raised.dispatchEvent(new Event('click'))")
+    press(page.get_by_role("article").filter(has_text="private"), "Deny")
+    result()
+
+
 def test_the_kill_switch_stops_every_gateway_until_it_is_lifted(scene, visit):
     page = visit("secrets")
-    press(page, "Stop all calls")
+    page.get_by_role("button", name="Stop all calls").press("Enter")
+    expect(page.get_by_role("button", name="Resume calls")).to_be_focused()
     expect(page.get_by_text("The kill switch is on.")).to_be_visible()
     assert code(scene.host.call("notes:get")) == "kill_switch"
     press(page, "Resume calls")
@@ -263,9 +315,11 @@ def test_a_grant_s_form_explains_a_slip_and_keeps_what_was_written(scene, visit)
     expect(row(page, "other.write")).to_contain_text("at most 5/1h")
 
 
-def test_a_site_is_added_and_removed_but_the_console_is_no_site(scene, visit):
+def test_a_site_is_added_and_removed_with_a_caller_s_own_forms_but_the_console_is_no_site(scene, visit):
     page = visit("sites")
-    with WebServer({"/": "<title>Wiki</title><form action=/s><input name=q><button>Search</button></form>"}) as wiki:
+    start = "<title>Wiki</title><form action=/s><input name=q><button>Search</button></form>"
+    inside = Reply("<form method=post><input name=t><button>Post</button></form>", headers={"Set-Cookie": "s=1"})
+    with WebServer({"/": start, "/in": inside}) as wiki:
         press(page, "Add a site")
         page.get_by_label("private network").check()
         page.get_by_label("Name").fill("wiki")
@@ -275,6 +329,14 @@ def test_a_site_is_added_and_removed_but_the_console_is_no_site(scene, visit):
         page.get_by_label("Address", exact=True).fill(wiki.origin)
         press(page, "Add")
         expect(row(page, "Wiki")).to_contain_text("2 tools")
+
+        result = send(scene, "autowebmcp:wiki_navigate", url="/in")
+        press(visit("approvals"), "Approve once")
+        assert code(result()) == "ok"
+    expect(row(visit("servers"), "wiki_post")).to_contain_text("only for cursor")
+    press(page, "autowebmcp:wiki_post")
+    expect(page.get_by_role("dialog")).to_contain_text("the console cannot try it")
+    expect(row(visit("sites"), "Wiki")).to_contain_text("1 for cursor")
     press(row(page, "Wiki"), "Remove")
     press(page.get_by_role("dialog"), "Remove")
     expect(page.get_by_text("No sites")).to_be_visible()

@@ -27,7 +27,6 @@ Name = Annotated[str, Meta(min_length=1, max_length=1000)]
 Cursor = tuple[Annotated[datetime, Meta(tz=True)], int]
 
 _EXPORTED_AT_ONCE = 500
-_NEAR_A_MACRO = 2000
 
 
 class Filters(Struct, frozen=True, forbid_unknown_fields=True):
@@ -56,7 +55,8 @@ async def record(console: Console, id: int) -> dict[str, Any]:
     def read(db: Db) -> dict[str, Any]:
         if (entry := reading.record(db, id)) is None:
             raise PcmcpError(f"There is no record {id}. It may have been pruned.")
-        return {"entry": entry, "exact": shown(entry), "steps": _steps(db, entry)}
+        steps = trail.steps(db, entry) if entry["kind"] == "call" else []
+        return {"entry": entry, "exact": shown(entry), "steps": steps}
 
     return await console.store.read(read)
 
@@ -68,16 +68,16 @@ async def overview(
     if until <= since:
         raise PcmcpError("The period must end after it begins.")
     slices = await console.store.read(lambda db: trail.slices(db, since, until, tool, caller))
-    sample = [(entry, each.calls / len(each.sample)) for each in slices for entry in each.sample]
+    sample = [(call, each.calls / len(each.sample)) for each in slices for call in each.sample]
     return {
         "slices": [
-            {"calls": each.calls, "refused": each.refused, **_latency([(entry, 1) for entry in each.sample])}
+            {"calls": each.calls, "refused": each.refused, **_latency([(call, 1) for call in each.sample])}
             for each in slices
         ],
         "is_sampled": len(sample) < sum(each.calls for each in slices),
         "sample": [
-            {name: entry.get(name) for name in ("id", "time", "caller", "tool", "status")} | {"weight": weight}
-            for entry, weight in sample
+            {"time": at // 1000, "caller": by, "tool": of, "status": status, "weight": weight}
+            for (at, _, by, of, status, _), weight in sample
         ],
         **_latency(sample),
     }
@@ -111,23 +111,9 @@ async def export(console: Console, filters: Filters, anonymise: bool = False) ->
         entries = await page((entries[-1]["time"], entries[-1]["id"]))
 
 
-def _steps(db: Db, entry: Entry) -> list[Entry]:
-    """The calls that this one made, which began while it ran."""
-    if entry["kind"] != "call":
-        return []
-    began = datetime.fromisoformat(entry["time"]).timestamp()
-    ended = began + entry["duration_ms"] / 1000 + 0.01 if "duration_ms" in entry else None
-    near = reading.search(db, Query(caller=entry["caller"], since=began - 0.01, until=ended, limit=_NEAR_A_MACRO))
-    return [step for step in near if step.get("parent") == entry["id"]][::-1]
-
-
-def _latency(sample: Sequence[tuple[Entry, float]]) -> dict[str, float | None]:
-    """Of the calls that ran, less those whose time includes a person's answer. Each stands for `weight` calls."""
-    timed = sorted(
-        (entry["duration_ms"], weight)
-        for entry, weight in sample
-        if entry.get("status") in ("ok", "error") and "duration_ms" in entry and "approval" not in entry
-    )
+def _latency(sample: Sequence[tuple[trail.Call, float]]) -> dict[str, float | None]:
+    """Each call stands for `weight` of them."""
+    timed = sorted((call.latency_ms, weight) for call, weight in sample if call.latency_ms is not None)
 
     def at(fraction: float) -> float | None:
         left = fraction * sum(weight for _, weight in timed)

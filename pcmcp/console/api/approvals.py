@@ -1,5 +1,6 @@
 """The calls that wait for the person."""
 
+import time
 from typing import Any
 
 from pcmcp.console import queries
@@ -23,7 +24,7 @@ async def listing(console: Console) -> dict[str, Any]:
         def found(ids: list[str]) -> list[Approval]:
             return list(filter(None, (console.runtime.gate.approvals.get(db, each) for each in ids)))
 
-        pending = queries.pending_approvals(db)
+        pending = _by_urgency(queries.pending_approvals(db), _awaited_since(console))
         return {
             "waiting": [_card(console, approval, _UNASKED_LENGTH) for approval in found(pending[:_WAITING])],
             "more": len(pending[_WAITING:]),
@@ -53,6 +54,17 @@ async def clear(console: Console, caller: str) -> None:
     await consent.clear(console.vault, caller)
 
 
+def _awaited_since(console: Console) -> float:
+    """An agent may still be waiting for a call that was held after this time."""
+    return max(console.pulse.watched_since, time.time() - ANSWER_SECONDS)
+
+
+def _by_urgency(asked: dict[str, float], awaited_since: float) -> list[str]:
+    """Those that an agent is waiting for, in turn, and then the rest from the newest."""
+    awaited = [each for each, created in asked.items() if created >= awaited_since]
+    return awaited + [each for each, created in reversed(asked.items()) if created < awaited_since]
+
+
 def _heading(approval: Approval) -> dict[str, Any]:
     heading = approval.described() | {"is_grant": approval.request.grant is not None}
     return {name: value for name, value in heading.items() if name != "arguments"}
@@ -64,7 +76,7 @@ def _card(console: Console, approval: Approval, limit: int | None) -> dict[str, 
     is_whole = limit is None or len(exact) <= limit
     fields = [(name, value if isinstance(value, str) else shown(value)) for name, value in request.arguments.items()]
     description = request.definition.get("description")
-    is_awaited = not request.grant and approval.created >= console.pulse.watched_since
+    is_awaited = not request.grant and approval.created >= _awaited_since(console)
     return _heading(approval) | {
         "description": clipped(description, _DESCRIPTION_LENGTH) if isinstance(description, str) else None,
         "via": request.via and request.via[1],

@@ -8,6 +8,7 @@ from typing import Any
 from pcmcp.catalog.catalog import Catalog
 from pcmcp.catalog.entries import Entry
 from pcmcp.catalog.names import INVOKE
+from pcmcp.children.child import Child
 from pcmcp.children.log import log_path
 from pcmcp.console.api.action import Action
 from pcmcp.console.console import CALLER, Console
@@ -16,7 +17,7 @@ from pcmcp.operations import servers, trust
 from pcmcp.presence import running_gateways
 from pcmcp.text import clipped, shown
 from pcmcp.wire.jsonrpc import plain
-from pcmcp.wire.requester import Requester
+from pcmcp.wire.requester import Caller, Requester
 
 _LOG_BYTES = 64 * 1024
 _SUMMARY_LENGTH = 300
@@ -32,7 +33,8 @@ async def listing(console: Console) -> dict[str, Any]:
     review = await console.store.read(lambda db: trust.as_reported(db, gateways))
     children, reports = runtime.roster.children, list(gateways.values())
     rows = [
-        servers.server_row(runtime, child, reports) | {"is_builtin": child.manifest.entry is not None}
+        servers.server_row(runtime, child, reports)
+        | {"is_builtin": child.manifest.entry is not None, "tools": len(_tools_of(console, child))}
         for child in children.values()
     ]
     elsewhere = {origin: report.config for report in reports for origin in report.running if origin not in children}
@@ -44,9 +46,7 @@ async def listing(console: Console) -> dict[str, Any]:
             {"subject": subject, "digest": _digest(found), "differences": [each._asdict() for each in found]}
             for subject, found in _by_subject(review).items()
         ],
-        "tools": _tool_rows(
-            Catalog({origin: runtime.directory.offer(child) for origin, child in children.items()}), review
-        ),
+        "tools": _tool_rows(console, review),
     }
 
 
@@ -54,8 +54,9 @@ async def listing(console: Console) -> dict[str, Any]:
 def tool(console: Console, id: str) -> dict[str, Any]:
     origin, _, name = id.partition(":")
     child = console.runtime.roster.children.get(origin)
-    if not (child and (entry := console.runtime.directory.offer(child).shelf.entries.get(name))):
+    if not (child and (found := _tools_of(console, child).get(name))):
         raise PcmcpError(f"There is no tool {clipped(id, 100)}.")
+    entry, owners = found
     profile = entry.profile
     return {
         "id": entry.id,
@@ -66,7 +67,8 @@ def tool(console: Console, id: str) -> dict[str, Any]:
         "basis": profile.basis,
         "tier": entry.tier,
         "requires": [f"{origin}.{profile.effect}", *profile.requires, *profile.requires_grant],
-        "callers": child.policy.callers,
+        "callers": owners or child.policy.callers,
+        "can_try": entry.tier != "archived" and child.serves(CALLER) and (not owners or CALLER.name in owners),
     }
 
 
@@ -88,6 +90,7 @@ async def check(console: Console, name: str) -> str | None:
     if (child := console.runtime.roster.children.get(name)) is None:
         raise PcmcpError(f"There is no server {clipped(name, 100)}.")
     await servers.start([child])
+    await child.refresh("tools")  # it may have been running already
     return child.problem
 
 
@@ -114,12 +117,28 @@ async def call(console: Console, name: str, arguments: str) -> dict[str, Any]:
     return {"is_error": result.get("isError") is True, "text": clipped(servers.text_of(result), _RESULT_LENGTH)}
 
 
-def _tool_rows(catalog: Catalog, review: trust.Review) -> list[dict[str, Any]]:
+def _tools_of(console: Console, child: Child) -> dict[str, tuple[Entry, list[str]]]:
+    """By name, each with the callers for whom it is reserved, such as a form that they found behind a login."""
+    directory, owners = console.runtime.directory, dict[str, list[str]]()
+    for key, rule in child.manifest.tools.items():
+        if rule.callers:
+            owners.setdefault(key.partition("@")[0], []).extend(rule.callers)
+    tools = {name: (entry, list[str]()) for name, entry in directory.offer(child).shelf.entries.items()}
+    for name, callers in owners.items():
+        offer = directory.catalog(Caller(callers[0])).offers.get(child.origin)
+        if offer and name in offer.shelf.entries:
+            tools.setdefault(name, (offer.shelf.entries[name], sorted(callers)))
+    return tools
+
+
+def _tool_rows(console: Console, review: trust.Review) -> list[dict[str, Any]]:
+    children = console.runtime.roster.children
+    catalog = Catalog({origin: console.runtime.directory.offer(child) for origin, child in children.items()})
     changes = {f"{origin}:{each.name}": each.kind for origin, (_, found) in review.servers.items() for each in found}
     listed = {entry.id: name for name, entry in catalog.tools.listed.items()}
     winners = {collision.loser: collision.winner for collision in catalog.tools.collisions}
 
-    def row(entry: Entry) -> dict[str, Any]:
+    def row(entry: Entry, owners: list[str]) -> dict[str, Any]:
         return {
             "id": entry.id,
             "listed_as": listed.get(entry.id),
@@ -128,10 +147,11 @@ def _tool_rows(catalog: Catalog, review: trust.Review) -> list[dict[str, Any]]:
             "tier": entry.tier,
             "collides_with": winners.get(entry.id),
             "change": changes.get(entry.id),
+            "owners": owners,
         }
 
-    offers = sorted(catalog.offers.values(), key=lambda it: any(e.manifest.entry for e in it.shelf.entries.values()))
-    return [row(entry) for offer in offers for entry in offer.shelf.entries.values()]
+    builtins_last = sorted(children.values(), key=lambda child: child.manifest.entry is not None)
+    return [row(*found) for child in builtins_last for found in _tools_of(console, child).values()]
 
 
 def _by_subject(review: trust.Review) -> dict[str, list[trust.Difference]]:

@@ -19,7 +19,7 @@ async def stop(console: Console) -> None:
     try:
         await consent.record_stop(console.vault)
     except PcmcpError as error:
-        raise PcmcpError(f"The stop holds, but is not in the audit trail. {error}") from error
+        raise PcmcpError(f"The stop holds for this home, but it is not in the store. {error}") from error
 
 
 @Action

@@ -29,10 +29,10 @@ async def add(
     web = await console.operations_of(_ORIGIN)
     settings = web.settings_of(
         source.strip(),
-        base_url=optional("API address", base_url, web.base_url),
+        base_url=optional("API address", base_url, web.fields.base_url),
         allow_private=allow_private,
-        headers=each_line("Headers", headers, web.header),
-        auth=each_line("Security schemes", auth, web.scheme),
+        headers=each_line("Headers", headers, web.fields.header),
+        auth=each_line("Security schemes", auth, web.fields.scheme),
         paths=each_line("Paths", paths, str),
         tags=each_line("Tags", tags, str),
     )

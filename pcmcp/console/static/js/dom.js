@@ -27,8 +27,12 @@ export function fill(element, ...children) {
 
 const built = new WeakMap();
 
-/** Makes `parent` show `items`, and leaves alone the element of each that is unchanged, with its focus and selection. */
+/**
+ * Makes `parent` show `items`, and leaves alone the element of each that is unchanged, with its focus and selection.
+ * Lost focus goes to the item now in that place, and not to its button, which a second press was not meant for.
+ */
 export function keyed(parent, items, build) {
+  const place = [...parent.children].findIndex((child) => child.contains(document.activeElement));
   const known = new Map([...parent.children].map((child) => [built.get(child), child]));
   const wanted = items.map((item) => {
     const key = JSON.stringify(item);
@@ -41,6 +45,11 @@ export function keyed(parent, items, build) {
   wanted.forEach((element, index) => {
     if (parent.children[index] !== element) parent.insertBefore(element, parent.children[index] ?? null);
   });
+  if (place >= 0 && !parent.contains(document.activeElement)) {
+    const heir = wanted[place] ?? wanted.at(-1) ?? parent.closest("dialog, main");
+    heir.tabIndex = -1;
+    heir.focus({ preventScroll: true });
+  }
   return parent;
 }
 

@@ -14,6 +14,7 @@ import { connect, follow, pulse, watch } from "./pulse.js";
 import { buildShell } from "./shell.js";
 
 const PAGES = [approvals, activity, servers, grants, secrets, toggles, macros, sites];
+const PATIENCE_MS = 400;
 
 const shell = buildShell(PAGES);
 let leaving = new AbortController();
@@ -28,7 +29,11 @@ function route() {
 
   const { signal } = leaving;
   const [actions, problem, body] = [h(".actions"), h(".problem"), h(".stack")];
-  const fail = (error) => fill(problem, error && pulse.link === "live" && notice("bad", error.message));
+  const slow = setTimeout(() => fill(problem, h("p.muted", "Loading…")), PATIENCE_MS);
+  const fail = (error) => {
+    clearTimeout(slow);
+    fill(problem, error && pulse.link === "live" && notice("bad", error.message));
+  };
   const heading = h("header.heading", h("", h("h1", current.title), h("p.muted", current.lead)), actions);
   fill(shell.main, heading, problem, body);
   shell.mark(current);

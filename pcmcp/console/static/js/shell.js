@@ -61,7 +61,11 @@ function killSwitch() {
       await ask("shell/resume");
     }
   });
-  watch(["stopped"], ({ stopped }) => fill(holder, stopped ? resume : stop));
+  watch(["stopped"], ({ stopped }) => {
+    const hadFocus = holder.contains(document.activeElement);
+    fill(holder, stopped ? resume : stop);
+    if (hadFocus) holder.firstChild.focus();
+  });
   return holder;
 }
 
@@ -101,16 +105,19 @@ function themeButton() {
 /** A notification holds nothing of the call, since others may see the screen. */
 function notifier() {
   let known = [];
+  let shown;
   watch(["pending"], ({ pending }) => {
     const isNews = pending.some((id) => !known.includes(id));
     known = pending;
+    if (!pending.length) shown?.close();
     if (!isNews) return;
     if (document.hasFocus()) {
       if (!document.querySelector(".approvals, dialog")) {
         toast(["A call is waiting for you. ", h("a", { href: "#/approvals" }, "See it")]);
       }
     } else if (globalThis.Notification?.permission === "granted") {
-      new Notification("A call is waiting for you", { tag: "approval", renotify: true }).onclick = () => {
+      shown = new Notification("A call is waiting for you", { tag: "approval", renotify: true });
+      shown.onclick = () => {
         focus();
         location.hash = "/approvals";
       };

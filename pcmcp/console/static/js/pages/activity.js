@@ -14,11 +14,11 @@ import { pulse, watch } from "../pulse.js";
 const PAGE = 50;
 const SLIDE_MS = 15000;
 const CHAIN = {
-  unchecked: "Checking…",
-  checking: "Checking…",
+  unchecked: "Checking",
+  checking: "Checking",
   intact: "Intact",
-  broken: "Tampered with",
-  failed: "Not checked",
+  broken: "Broken",
+  failed: "Unknown",
 };
 
 export default {
@@ -41,7 +41,7 @@ export default {
       faults,
       h(
         ".beside",
-        card("Volume and latency", legend(), plot.element),
+        card("Over time", legend(), plot.element),
         card("Map", sampling, routes.element, player.element),
       ),
     );
@@ -91,7 +91,9 @@ export default {
 /** It follows the newest calls until the person pauses it or asks for older ones. */
 function timeline(chosen, follow, onCall) {
   const rows = recordTable(() =>
-    empty("search", "No calls match", "Widen the period or clear a filter. New calls appear here as they are made."),
+    chosen.isNarrowed()
+      ? empty("search", "No calls match", "Widen the period, or clear a filter.")
+      : empty("activity", "No calls in this period", "New calls appear here as they are made."),
   );
   const older = h("footer", { hidden: true }, button("Show older", showOlder));
   const pausing = button("", () => (isPaused ? restart() : pause(true)), "small");
@@ -188,7 +190,7 @@ function showTokens(element, { listed, full }) {
 }
 
 function showChain(element, faults, chain) {
-  const again = button("Check again", () => ask("activity/verify"), "linked");
+  const again = button("Recheck", () => ask("activity/verify"), "linked");
   const note = chain.time ? [relative(chain.time), " · ", again] : "reading every record";
   tile(element, "Audit chain", CHAIN[chain.state], note, { intact: "good", broken: "bad" }[chain.state]);
   element.title = chain.records == null ? "" : counted(chain.records, "record");

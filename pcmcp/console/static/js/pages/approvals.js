@@ -1,7 +1,7 @@
 import { ask } from "../api.js";
-import { fill, h, keyed } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { counted, relative } from "../format.js";
-import { approvalCard, settle, whatIsAsked } from "../parts/approval.js";
+import { showApprovals, whatIsAsked } from "../parts/approval.js";
 import { confirm } from "../parts/dialogs.js";
 import { badge, button, card, empty, link, notice, table, toolName } from "../parts/widgets.js";
 import { pulse, watch } from "../pulse.js";
@@ -33,11 +33,7 @@ export default {
     follow({ parts: ["trail"], load, show: showAnswered, rest: 1000 }); // an approved call has run
 
     function show(listing) {
-      const places = new Map([...waiting.children].map((each) => [each, each.offsetTop]));
-      const hadFocus = waiting.contains(document.activeElement);
-      keyed(waiting, listing.waiting, approvalCard);
-      for (const [each, top] of places) if (each.isConnected && each.offsetTop !== top) settle(each);
-      if (hadFocus && !waiting.contains(document.activeElement)) body.closest("main").focus({ preventScroll: true });
+      showApprovals(waiting, listing.waiting);
       const more = listing.more > 0 && h("p.muted", `And ${counted(listing.more, "more call")} behind these.`);
       fill(rest, listing.waiting.length ? more : h(".card", allClear(listing.gateways)));
       showAnswered(listing);
@@ -77,5 +73,5 @@ function suspicion([caller, cause]) {
     },
     "small",
   );
-  return notice("warn", h("strong", caller), ` needs approvals, since ${cause}. `, clear);
+  return notice("warn", h(".beside-button", h("", h("strong", caller), ` needs approvals, since ${cause}.`), clear));
 }

@@ -11,7 +11,7 @@ const placeholder = (name) => h("code", `\${secret:${name}}`);
 export default {
   name: "secrets",
   title: "Secrets",
-  lead: "Kept encrypted, and out of all that an agent sees. Nothing here can show a value.",
+  lead: "Kept encrypted, and out of all that an agent sees. A value is never shown again.",
 
   open({ body, actions, parameters, follow }) {
     const advice = ["Store a token once, and write ", placeholder("NAME"), " in your config in its place."];
@@ -37,7 +37,7 @@ function cells({ name, version, preview, updated, bindings }) {
   return [
     [h(".tool", name), h("small.muted", `••••${preview.slice(1)} · version ${version}`)],
     [
-      bindings.length ? bindings.map((binding) => h("", binding)) : h(".muted", "No call, so agents cannot send it"),
+      bindings.length ? bindings.map((binding) => h("", binding)) : h(".muted", "Not bound, so no agent can send it"),
       h(
         "small.actions",
         button("Bind", () => askBinding(name), "linked"),

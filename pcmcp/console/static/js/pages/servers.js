@@ -70,7 +70,7 @@ function serverCells(server, search) {
     "Check",
     async () => {
       const problem = await ask("servers/check", { name: server.name });
-      toast(problem ? `${server.name}: ${problem}` : `${server.name} answers.`, problem ? "bad" : "good");
+      toast(problem ? `${server.name}: ${problem}` : `${server.name} is working.`, problem ? "bad" : "good");
     },
     "small",
   );
@@ -195,6 +195,8 @@ const cells = (tool) => [
       Object.assign(badge(`listed as ${tool.listed_as}`, "warn"), {
         title: `Its name collides with ${tool.collides_with}`,
       }),
+    tool.owners.length > 0 &&
+      badge(`only for ${tool.owners.length > 1 ? counted(tool.owners.length, "caller") : tool.owners[0]}`, "info"),
     tool.tier !== "summoned" && badge(tool.tier),
   ],
 ];

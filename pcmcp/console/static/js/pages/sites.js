@@ -25,14 +25,16 @@ const announce = (verb, site) => toast(`${verb} ${site.name}, with ${counted(sit
 
 function cells(site) {
   const { name } = site;
+  const own = Object.entries(site.callers_tools).map(([caller, tools]) => `${tools.length} for ${caller}`);
   async function remove() {
-    if (await confirm(`Remove ${name}?`, "Its tools and its cookies go with it.", "Remove", "danger"))
-      await ask("sites/remove", { name });
+    const warning = "Its tools go with it, and every caller's cookies for it.";
+    if (await confirm(`Remove ${name}?`, warning, "Remove", "danger")) await ask("sites/remove", { name });
   }
   return [
     [h(".tool", name), h("small.muted", site.title)],
     [
       h("", site.api ?? site.origin),
+      own.length > 0 && h("", h("small.muted", `Callers' own forms: ${own.join(", ")}`)),
       site.unused_schemes.length > 0 &&
         h("small.muted", `To sign in, add it again with a secret for: ${site.unused_schemes.join(", ")}`),
       site.warnings.length > 0 &&

@@ -1,6 +1,6 @@
 import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
-import { relative } from "../format.js";
+import { relative, sentence } from "../format.js";
 import { field, formDialog } from "../parts/dialogs.js";
 import { badge, button, facts, notice, table, toast } from "../parts/widgets.js";
 
@@ -74,7 +74,7 @@ async function ceremony(name) {
       field("Operator password", "password", { type: "password", autocomplete: "off", required: true }),
       field("Tighten again after", "ttl", { value: "1h", placeholder: "never" }),
     ),
-    cap_meaning && field("Cap", "cap", { required: true, hint: cap_meaning }),
+    cap_meaning && field("Cap", "cap", { required: true, hint: sentence(cap_meaning) }),
   ];
   return formDialog(`Loosen ${name}`, content, {
     verb: "Loosen",
@@ -88,7 +88,7 @@ async function ceremony(name) {
 
 /** Text that comes other than a character at a time spoils the field until it is emptied. */
 function phraseField(phrase) {
-  const element = field(["Type this phrase, without pasting: ", h("q.phrase", phrase)], "phrase", {
+  const element = field(["Type this phrase, without pasting", h("q.phrase", phrase)], "phrase", {
     required: true,
     autocapitalize: "off",
   });

@@ -1,10 +1,11 @@
 // One held call, and the ways to answer it.
 
 import { ask } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, h, keyed } from "../dom.js";
 import { counted, relative, sentence } from "../format.js";
+import { follow } from "../pulse.js";
 import { checkbox } from "./dialogs.js";
-import { badge, button, code, disclosure, effectBadge, toast, toolName } from "./widgets.js";
+import { badge, button, code, disclosure, effectBadge, toast, toolName, withCode } from "./widgets.js";
 
 const SPANS = { once: "Approve once", hour: "For an hour", always: "Always" };
 const VERBS = { read: "read with", write: "make a change with", destructive: "do something destructive with" };
@@ -17,7 +18,26 @@ export const whatIsAsked = ({ caller, tool, via, effect, is_grant }) => [
   via && ` through the gateway ${tool.split(":")[0]}`,
 ];
 
-export function approvalCard(held) {
+export function showApprovals(holder, waiting) {
+  const places = new Map([...holder.children].map((each) => [each, each.offsetTop]));
+  keyed(holder, waiting, approvalCard);
+  for (const [each, top] of places) if (each.isConnected && each.offsetTop !== top) settle(each);
+}
+
+/** The held calls that a dialog is about, so that they can be answered without leaving it. */
+export function heldCalls(isOurs, signal) {
+  const holder = h(".stack");
+  follow({
+    parts: ["pending"],
+    load: () => ask("approvals/listing"),
+    show: ({ waiting }) => showApprovals(holder, waiting.filter(isOurs)),
+    fail() {},
+    signal,
+  });
+  return holder;
+}
+
+function approvalCard(held) {
   const element = h(`article.card.held.${held.effect}`, { "aria-label": `Approval ${held.id}` });
   const show = (whole) => fill(element, heading(whole), h(".stack", call(whole, show), reasons(whole)), answers(whole));
   show(held);
@@ -26,7 +46,7 @@ export function approvalCard(held) {
 }
 
 /** A card that has just appeared or moved may lie under a click that was meant for something else. */
-export function settle(element) {
+function settle(element) {
   clearTimeout(element.settling);
   const disable = (state) => element.querySelectorAll(".grant").forEach((each) => (each.disabled = state));
   disable(true);
@@ -70,7 +90,7 @@ const reasons = (held) =>
     h("strong", "Why it is held"),
     h(
       "ul",
-      held.reasons.map((reason) => h("li", sentence(reason))),
+      held.reasons.map((reason) => h("li", withCode(sentence(reason)))),
     ),
   );
 
@@ -111,7 +131,7 @@ function answers(held) {
 
 function patience(held, isAwaited) {
   const line = h("small.muted.patience");
-  const lapse = () => fill(line, "Expires ", relative(held.expires));
+  const lapse = () => fill(line, !held.is_grant && "The agent must ask again. ", "Expires ", relative(held.expires));
   if (!isAwaited()) return lapse();
   setTimeout(lapse, new Date(held.awaited_until) - Date.now());
   return fill(line, h("span.dot.warn.beating"), h("span", "The agent stops waiting ", relative(held.awaited_until)));

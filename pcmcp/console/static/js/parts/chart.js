@@ -23,7 +23,7 @@ export function chart(onZoom, signal) {
     const slice = data?.slices[index];
     pointed = slice ? index : null;
     cursor.setAttribute("width", slice ? step() : 0);
-    if (!slice) return fill(readout, "Click a bar to look closer.");
+    if (!slice) return fill(readout, data?.slices.some((each) => each.calls) && "Click a bar to look closer.");
     cursor.setAttribute("x", LEFT + index * step());
     const speed =
       slice.median != null && `, median ${milliseconds(slice.median)}, slowest 5% from ${milliseconds(slice.slow)}`;
@@ -122,14 +122,15 @@ function bars(slices, x, band) {
 function latency(slices, x, band) {
   const top = ceiling(Math.max(...slices.map((slice) => slice.slow ?? 0)));
   const [y, rules] = scale(band, top, [0, 1], milliseconds, x(slices.length));
-  // A line breaks where nothing ran. The `h0` gives a lone point a dot.
+  // A line breaks where nothing ran, so a lone point needs a dot.
   const line = (kind) => {
-    const moves = slices.map((slice, index) =>
-      slice[kind] == null
-        ? ""
-        : `${slices[index - 1]?.[kind] == null ? "M" : "L"}${x(index + 0.5)} ${y(slice[kind])}h0`,
-    );
-    return svg(`path.${kind}`, { d: moves.join("") });
+    const has = (index) => slices[index]?.[kind] != null;
+    const points = slices.flatMap((slice, index) => (has(index) ? [[index, x(index + 0.5), y(slice[kind])]] : []));
+    const lone = points.filter(([index]) => !has(index - 1) && !has(index + 1));
+    return [
+      svg(`path.${kind}`, { d: points.map(([index, cx, cy]) => `${has(index - 1) ? "L" : "M"}${cx} ${cy}`).join("") }),
+      lone.map(([, cx, cy]) => svg(`circle.${kind}`, { cx, cy, r: 2.5 })),
+    ];
   };
   return [rules, line("slow"), line("median")];
 }

@@ -85,6 +85,7 @@ export function filters(parameters, onChange) {
     element: h(".toolbar", periods.element, Object.values(inputs), events, chips),
     change,
     hasSubject: () => Boolean(chosen.subject),
+    isNarrowed: () => ["tool", "caller", "status", "subject"].some((name) => chosen[name]),
     forOverview: () => ({ ...period(), ...given("tool", "caller") }),
     forTimeline: () => ({
       ...(chosen.subject ? {} : period()),

@@ -3,6 +3,7 @@
 import { ask } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
+import { heldCalls } from "./approval.js";
 import { dialog, field, formDialog } from "./dialogs.js";
 import { badge, button, code, disclosure, effectBadge, facts, link, notice, toast, toolName } from "./widgets.js";
 
@@ -71,6 +72,7 @@ const described = (macro) => [
     ["Effect", effectBadge(macro.effect)],
     ["Takes", macro.parameters.join(", ") || "nothing"],
     ["Needs", macro.requires.join(", ")],
+    ["Callers", macro.definition.callers?.join(", ")],
   ]),
   steps(macro.definition),
   h("small.muted", "Approving it grants nothing: each step still passes the gate."),
@@ -80,10 +82,21 @@ export async function openRun(id) {
   const run = await ask("macros/show", { id });
   const resume = (label, stopped_step) =>
     button(label, async () => {
-      element.close(); // a step may be held, and is answered on another page
+      resumed = Date.now();
       const after = await ask("macros/resume", { id, stopped_step });
-      toast(after.message ?? `The run is ${after.status}.`, after.error ? "bad" : "good");
+      toast(`The run is ${after.status}.`, after.error ? "bad" : "good");
+      if (!element.open) return;
+      element.close();
+      await openRun(id);
     });
+  const closing = new AbortController();
+  let resumed = Infinity;
+  const isOurs = ({ id, caller, tool, created }) =>
+    id === run.approval_id ||
+    (new Date(created) >= resumed && caller === run.caller && run.steps.some((step) => step.tool === tool));
+  const canResume = !["done", "running"].includes(run.status);
+  // The message of a held run is written for its agent.
+  const problem = run.approval_id ? "A step was held for your approval. Answer it, then resume the run." : run.message;
   const isInDoubt = run.steps.some((step) => step.status === "unknown");
   const ways = isInDoubt ? [resume("Repeat the stopped step", "repeat"), resume("Skip it", "skip")] : resume("Resume");
   const told = (step) =>
@@ -95,7 +108,7 @@ export async function openRun(id) {
   const element = dialog(
     `A run of ${run.macro || counted(run.steps.length, "step")}`,
     [
-      run.message && notice("warn", run.message),
+      problem && notice("warn", problem),
       facts([
         ["Status", runBadge(run.status)],
         ["Began", new Date(run.began).toLocaleString()],
@@ -104,8 +117,9 @@ export async function openRun(id) {
       ]),
       h("ol.steps", run.steps.map(told)),
       disclosure("The macro, as it ran", code(run.yaml)),
-      !["done", "running"].includes(run.status) && h(".actions", ways),
+      canResume && [heldCalls(isOurs, closing.signal), h(".actions", ways)],
     ],
     "sheet",
   );
+  element.addEventListener("close", () => closing.abort());
 }

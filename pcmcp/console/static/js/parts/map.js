@@ -9,16 +9,16 @@ const ROW = 32;
 const HEAD = 26;
 const HOP_MS = 420;
 const COLUMNS = [
-  { title: "Hosts", most: 6, left: 0, width: 0.22, name: (call) => call.caller, filter: (name) => ({ caller: name }) },
+  { title: "Hosts", most: 6, left: 0, width: 0.27, name: (call) => call.caller, filter: (name) => ({ caller: name }) },
   {
     title: "Servers",
     most: 8,
-    left: 0.35,
-    width: 0.22,
+    left: 0.36,
+    width: 0.26,
     name: (call) => call.tool.split(":")[0],
     filter: (name) => ({ tool: `${name}:*` }),
   },
-  { title: "Tools", most: 10, left: 0.7, width: 0.3, name: (call) => call.tool, filter: (name) => ({ tool: name }) },
+  { title: "Tools", most: 10, left: 0.71, width: 0.29, name: (call) => call.tool, filter: (name) => ({ tool: name }) },
 ];
 const OTHERS = Symbol("others");
 const isStill = matchMedia("(prefers-reduced-motion: reduce)");
@@ -41,14 +41,16 @@ export function map(onChoice, signal) {
     const height = Math.max(5, ...columns.map((nodes) => nodes.size)) * ROW;
     element.style.height = `${HEAD + height}px`;
     if (!calls.length)
-      return fill(element, empty("activity", "No calls in this period", "Each call draws its way here as it happens."));
+      return fill(element, empty("activity", "Nothing to draw yet", "Each call draws its way here as it happens."));
     const boxes = COLUMNS.map((column, index) => place(column, columns[index], height, onChoice));
     const flows = weigh(calls, route);
     const heaviest = Math.max(...flows.map((flow) => flow.calls));
     const lines = flows.map(({ from, to, calls }) =>
       svg("path.flow", { d: curve(from, to), "stroke-width": 1 + 6 * Math.sqrt(calls / heaviest) }),
     );
+    const focused = element.querySelector(":focus")?.title;
     fill(element, svg("svg", { "aria-hidden": "true" }, lines), sparks, boxes);
+    [...element.querySelectorAll(".node")].find((box) => box.title === focused)?.focus({ preventScroll: true });
   }
 
   function light(call) {

@@ -1,9 +1,8 @@
 // One tool in full, with a form that tries it through the gate.
 
 import { ask } from "../api.js";
-import { fill, h, keyed } from "../dom.js";
-import { follow } from "../pulse.js";
-import { approvalCard } from "./approval.js";
+import { fill, h } from "../dom.js";
+import { heldCalls } from "./approval.js";
 import { argumentsForm } from "./arguments.js";
 import { dialog } from "./dialogs.js";
 import { badge, code, disclosure, effectBadge, facts, link, notice, toolName } from "./widgets.js";
@@ -36,7 +35,9 @@ export async function openTool(id) {
         ["Calls", link("activity", { tool: id, period: "7d" }, "In the last week")],
       ]),
       disclosure("Its definition", code(tool.definition)),
-      tool.tier !== "archived" && trial(tool, closing.signal),
+      tool.can_try
+        ? trial(tool, closing.signal)
+        : tool.callers && h("p.muted", "Only those callers have this tool, so the console cannot try it."),
     ],
     "sheet",
   ).addEventListener("close", () => closing.abort());
@@ -44,16 +45,9 @@ export async function openTool(id) {
 
 function trial(tool, signal) {
   const form = argumentsForm(tool.schema);
-  const [held, outcome] = [h(".stack"), h(".stack", { role: "status" })];
+  const held = heldCalls((approval) => approval.caller === "console" && approval.tool === tool.id, signal);
+  const outcome = h(".stack", { role: "status" });
   const go = h("button.primary", "Call it");
-  const isOurs = (approval) => approval.caller === "console" && approval.tool === tool.id;
-  follow({
-    parts: ["pending"],
-    load: () => ask("approvals/listing"),
-    show: ({ waiting }) => keyed(held, waiting.filter(isOurs), approvalCard),
-    fail() {},
-    signal,
-  });
 
   async function call(event) {
     event.preventDefault();

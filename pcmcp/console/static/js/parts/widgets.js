@@ -11,6 +11,8 @@ export const effectBadge = (effect) => effect && badge(effect, EFFECTS[effect]);
 export const notice = (tone, ...words) =>
   h(`.notice.${tone}`, icon(tone === "good" ? "check" : "warning"), h("", words));
 export const code = (text) => h("pre", { tabindex: 0 }, text);
+/** A message whose commands are in backticks. */
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 export const disclosure = (summary, ...content) => h("details", h("summary", summary), content);
 
 export const link = (page, parameters, ...text) =>
