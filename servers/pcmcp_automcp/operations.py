@@ -173,7 +173,8 @@ async def _pinned(clerk: Clerk, macro: Macro, source: Proposal | Saved | None) -
     for tool in macro.tools:
         if sighting := await load(clerk.context.locker, shelf(SIGHTINGS, caller) + tool, Sighting):
             seen[tool] = sighting
-    return Saved(*pinned(macro, await clerk.context.catalog(_requester(caller)), seen), time.time(), caller)
+    catalog = await clerk.context.catalog(_requester(caller))
+    return Saved(*pinned(macro, catalog, seen), time.time(), caller)
 
 
 async def _decide(runtime: Runtime, proposal_id: str, state: State, action: str) -> None:
