@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pcmcp.cli.signals import cancel_on_signals, cancel_once, this_task
+from pcmcp.extras import needs_extra
 from pcmcp.runtime import Options, Runtime
 from pcmcp.serving import logs
 from pcmcp.wire.requester import Caller
@@ -41,7 +42,7 @@ def _monitored(runtime: Runtime, log_format: str) -> Iterator[None]:
             try:
                 from pcmcp.serving.spans import Spans
             except ImportError:
-                log.warning("No spans are sent without the `otel` extra: pip install '.[otel]'")
+                log.warning(needs_extra("Sending spans", "otel"))
             else:
                 spans = closing.enter_context(contextlib.closing(Spans(os.environ.get("OTEL_SERVICE_NAME", "pcmcp"))))
                 runtime.dispatcher.monitors.append(spans.trace)

@@ -6,11 +6,13 @@ from importlib.util import find_spec
 from pcmcp_net.chromium.finding import SETTING, find_browser
 from pcmcp_net.messages import WebError
 
+from pcmcp.extras import needs_extra
+
 _NEEDED = "Pages that run scripts need a browser"
 
 
 async def diagnose() -> list[tuple[bool, str]]:
-    faults = [] if find_spec("playwright") else [f"{_NEEDED}, and its driver. Run: pip install 'pcmcp[browser]'"]
+    faults = [] if find_spec("playwright") else [needs_extra("Running scripts", "browser")]
     try:
         browser = find_browser()
     except WebError:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import Protocol
 
+from pcmcp.extras import install_command
 from pcmcp_desktop.model import DesktopError, Image, Layer, Node, Scope, Window
 
 CHOICE = "PCMCP_DESKTOP_BACKEND"
@@ -69,5 +70,6 @@ async def open_backend() -> Backend:
     try:
         from pcmcp_desktop.portable.backend import Portable
     except ImportError as error:
-        raise DesktopError("no_desktop", f"Desktop control needs xa11y here ({error}): pip install xa11y") from None
+        fix = install_command("xa11y")
+        raise DesktopError("no_desktop", f"Desktop control needs xa11y here ({error}). Run: {fix}") from None
     return Portable()

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pcmcp.extras import needs_extra
 from pcmcp_apps.model import AppError
 from pcmcp_apps.sources import Sources
 
@@ -86,7 +87,7 @@ def _parsers() -> "dict[str, Parser]":
         import tree_sitter_typescript
         from tree_sitter import Language, Parser
     except ImportError:
-        raise AppError("Scanning a React app needs the `apps` extra: pip install 'pcmcp[apps]'") from None
+        raise AppError(needs_extra("Scanning a React app", "apps")) from None
     return {
         ".js": Parser(Language(tree_sitter_javascript.language())),
         ".ts": Parser(Language(tree_sitter_typescript.language_typescript())),

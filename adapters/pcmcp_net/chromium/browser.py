@@ -4,6 +4,7 @@ import asyncio
 import os
 from typing import TYPE_CHECKING
 
+from pcmcp.extras import needs_extra
 from pcmcp_net.chromium.errors import browser_errors
 from pcmcp_net.chromium.finding import find_browser
 from pcmcp_net.chromium.proxy import NOWHERE
@@ -61,7 +62,7 @@ class Chromium:
         try:
             from playwright.async_api import async_playwright
         except ImportError:
-            raise WebError("Running scripts needs the `browser` extra: pip install 'pcmcp[browser]'") from None
+            raise WebError(needs_extra("Running scripts", "browser")) from None
         executable = self._executable or find_browser()
         is_root = hasattr(os, "geteuid") and os.geteuid() == 0
         with browser_errors("start"):

@@ -1,10 +1,15 @@
 """Text in any script as terms that can be compared. No I/O."""
 
 import re
+import sys
 import unicodedata
 from functools import lru_cache
 
-from Stemmer import Stemmer  # type: ignore[import-not-found]
+# A stemmer holds the word that it is working on, so none is shared between threads. They are cheap to make.
+if sys.version_info < (3, 15):
+    from Stemmer import Stemmer  # type: ignore[import-not-found]
+else:  # the same algorithms in Python, where PyStemmer has no wheel
+    from snowballstemmer import stemmer as Stemmer  # type: ignore[import-not-found]  # noqa: N812
 
 _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -20,7 +25,6 @@ _STOP_WORDS = frozenset(
     in into is it its just me my of on or our please s she should so some t than that the their them then there these
     they this those to us was we were what when where which who will with would you your""".split()  # noqa: SIM905
 )
-_ENGLISH, _RUSSIAN = Stemmer("english", 0), Stemmer("russian", 0)
 
 
 def plain(text: str) -> str:
@@ -41,7 +45,7 @@ def terms(text: str) -> list[str]:
 
 def stems(text: str) -> list[str]:
     """Each word as an English stem, stop words too, for matching phrases."""
-    return [_ENGLISH.stemWord(word) for word in spaced(text.casefold()).split()]
+    return list(Stemmer("english").stemWords(spaced(text.casefold()).split()))
 
 
 def _terms_of(chunk: str) -> tuple[str, ...]:
@@ -50,7 +54,8 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
         if run:
             found += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
         elif word not in _STOP_WORDS:
-            found.append((_RUSSIAN if _CYRILLIC.match(word) else _ENGLISH).stemWord(_ARABIC_ARTICLE.sub("", word)))
+            stemmer = Stemmer("russian" if _CYRILLIC.match(word) else "english")
+            found.append(stemmer.stemWord(_ARABIC_ARTICLE.sub("", word)))
     return tuple(found)
 
 
