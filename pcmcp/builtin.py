@@ -5,16 +5,18 @@ import pkgutil
 from collections.abc import Awaitable, Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from msgspec import structs
 
 from pcmcp.catalog.catalog import Catalog
+from pcmcp.catalog.effects import lookup
 from pcmcp.catalog.manifests import Manifest, ToolRule, builtin_manifests
 from pcmcp.children.child import Surroundings
 from pcmcp.children.inline import InlineChild
 from pcmcp.children.worker import Worker
-from pcmcp.config.model import Policy
+from pcmcp.config.fields import Field
+from pcmcp.config.model import Policy, Tier
 from pcmcp.gate.call import Witnessed
 from pcmcp.gate.desk import Desk
 from pcmcp.locker import Locker
@@ -61,6 +63,8 @@ class Context:
     """A folder for what can be made again."""
     config_path: Path
     """The file may not exist."""
+    llm: Field | None
+    """Its `llm` section, as it stood when this gateway started."""
     gateway: str
     """This gateway's id."""
     gateways: Callable[[], Awaitable[Container[str]]]
@@ -74,6 +78,8 @@ class Builtin:
     subjects: tuple[str, ...] = ()
     policy: Policy = Policy()
     """What the config says of it now."""
+    borrows: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """By origin, the other built-ins' tools that it cannot do without. They are served with it when it runs alone."""
 
     async def invoke(self, name: str, args: Json, requester: Requester) -> Mapping[str, Any] | str:
         """An MCP tool result, or its text. The call has passed the gate, and `args` fit the tool's schema."""
@@ -118,6 +124,16 @@ def define_tool(
     if closed:
         schema["additionalProperties"] = False
     return {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
+
+
+def borrowed_by(origin: str, switched_on: Mapping[str, Policy]) -> dict[str, Policy]:
+    """The policies under which those that lend to a built-in offer the tools that it borrows, and do nothing else."""
+    policies = {}
+    for lender, tools in pkgutil.resolve_name(str(builtin_manifests()[origin].entry)).borrows.items():
+        if policy := switched_on.get(lender):
+            tiers: dict[str, Tier] = {tool: lookup(policy.tiers, tool) or "summoned" for tool in tools}
+            policies[lender] = structs.replace(policy, tiers=tiers | {"*": "archived"}, record=False)
+    return policies
 
 
 class Builtins:

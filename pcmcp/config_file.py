@@ -2,16 +2,20 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from pcmcp.config.load import load_config
+from pcmcp.config.fields import Field
+from pcmcp.config.load import MAX_MEBIBYTES, load_config, read_section
 from pcmcp.config.model import Config
+from pcmcp.config.text import read_text
 from pcmcp.errors import PcmcpError
 
 # An editor saves in steps, and half a file can be a valid config with most of its servers gone.
 _SETTLE_SECONDS = 0.05
 _SETTLE_ROUNDS = 20
+_MENTIONS_LLM = re.compile(r"""llm["']?\s*:""")
 
 _Stamp = tuple[int, int, int, int] | None
 
@@ -24,6 +28,9 @@ class ConfigFile:
         self._workspace = workspace
         self._stamps = _stamped([self.path])
         self.config = self._load(self.path if required or self.path.exists() else None)
+        has_llm = self.config.files and _MENTIONS_LLM.search(read_text(self.path, max_mebibytes=MAX_MEBIBYTES))
+        self.llm: Field | None = read_section(self.path, "llm") if has_llm else None
+        """That section at start-up. It is never read again, since an edit could send a secret to a new address."""
 
     @property
     def has_changed(self) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import structs
 
 from pcmcp import locker
-from pcmcp.builtin import Builtins, Context
+from pcmcp.builtin import Builtins, Context, borrowed_by
 from pcmcp.children.descriptor import ChildDescriptor
 from pcmcp.children.environment import LINEAGE
 from pcmcp.children.inline import InlineChild
@@ -61,7 +61,7 @@ class Options:
     needed: str | None = None
     """A built-in to serve beside the configured ones, even if the config switches it off."""
     only: str | None = None
-    """A built-in to serve without the others."""
+    """A built-in to serve without the others, but for the tools that it borrows."""
     with_servers: bool = False
     """Whether that built-in also fronts the configured servers."""
     allow: Allow | None = None
@@ -213,6 +213,7 @@ class Runtime:
             catch_up=self.catch_up,
             cache=self.vault.home.cache,
             config_path=self._file.path,
+            llm=self._file.llm,
             gateway=self._presence.id,
             gateways=partial(self.vault.store.read, running_gateways),
         )
@@ -239,6 +240,7 @@ class Runtime:
             return config
         policy = config.builtins.get(options.only, Policy())
         builtins = {options.only: structs.replace(policy, allow=options.allow or policy.allow)}
+        builtins |= borrowed_by(options.only, config.builtins)
         return structs.replace(config, servers=config.servers if options.with_servers else {}, builtins=builtins)
 
 

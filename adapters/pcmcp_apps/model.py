@@ -11,6 +11,8 @@ Framework = Literal["cli_argparse", "web_react", "android_xml"]
 Kind = Literal["command", "route", "button", "link", "field", "checkbox", "select"]
 ValueType = Literal["string", "integer", "number", "boolean"]
 
+MAX_APP_NAME = 24
+
 HOLE = re.compile(r"\{(\w+)\}")
 """In a label or a route, a part that is known only when the app runs."""
 
@@ -141,7 +143,8 @@ def named(elements: Iterable[Element]) -> tuple[Element, ...]:
     for key, element in sorted(merged.items(), key=lambda item: item[1].kind in ("link", "route")):
         role = _ROLE_OF.get(element.kind, element.kind)
         name = _stem(element) or role
-        names[key] = unused(f"{name}_{role}" if name in taken or element.kind == "route" else name, taken)
+        needs_role = name != role and (name in taken or element.kind == "route")
+        names[key] = unused(f"{name}_{role}" if needs_role else name, taken)
         taken.add(names[key])
     return tuple(structs.replace(element, name=names[key]) for key, element in merged.items())
 
@@ -152,7 +155,8 @@ def _stem(element: Element) -> str:
         return "home"
     if hole := HOLE.fullmatch(element.label):
         return f"{element.kind}_{slug(hole[1])}" if hole[1].isascii() else ""
-    for text in (element.label, *element.marks.values()):
+    symbol = unicodedata.name(element.label, "") if len(element.label) == 1 and not slug(element.label) else ""
+    for text in (element.label, *element.marks.values(), symbol):
         if (name := slug(text)) and name.isascii():
             return name if len(name) <= _NAME_LENGTH else name[: _NAME_LENGTH + 1].rpartition("_")[0] or name[:8]
     return ""

@@ -1,4 +1,4 @@
-"""`pcmcp-uimcp`: the configured servers behind search alone, with the same gate and audit trail."""
+"""`pcmcp-uimcp`: the configured servers behind search, and the apps, with the same gate and audit trail."""
 
 from pcmcp.cli.serve import standalone
 

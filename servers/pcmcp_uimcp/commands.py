@@ -13,17 +13,16 @@ import click
 from pcmcp.cli.command import Command, caller_option, config_option, json_option, workspace_option
 from pcmcp.cli.output import print_json, print_list
 from pcmcp.errors import PcmcpError
-from pcmcp.runtime import Options, Runtime
 from pcmcp.text import counted, harmless
-from pcmcp.wire.jsonrpc import plain
-from pcmcp.wire.requester import Caller, Requester
-from pcmcp_uimcp.librarian import DEFAULT_LIMIT, MAX_LIMIT, Librarian
-from pcmcp_uimcp.optimizing import ENOUGH_TO_JUDGE
-from pcmcp_uimcp.search.finder import Progress
-from pcmcp_uimcp.tools import Uimcp
+from pcmcp_uimcp.limits import DEFAULT_LIMIT, MAX_LIMIT
 
 if TYPE_CHECKING:
     from click._termui_impl import ProgressBar
+
+    from pcmcp.runtime import Runtime
+    from pcmcp.wire.requester import Requester
+    from pcmcp_uimcp.librarian import Librarian
+    from pcmcp_uimcp.search.finder import Progress
 
 
 @click.command(cls=Command)
@@ -37,8 +36,7 @@ async def find(
     query: tuple[str, ...], limit: int, config: Path | None, caller: str, workspace: Path | None, as_json: bool
 ) -> None:
     """Search the tools as an agent would. With -, read one query a line, and print one JSON array a line."""
-    requester = Requester(Caller(caller))
-    async with _opened(config, workspace) as (runtime, librarian):
+    async with _opened(config, workspace, caller) as (runtime, librarian, requester):
         await _prepare(librarian, requester)
 
         async def search(words: str) -> Any:
@@ -66,8 +64,10 @@ async def find(
 @json_option
 async def optimize(config: Path | None, caller: str, workspace: Path | None, as_json: bool) -> None:
     """Report each server's cost in tokens, near-duplicate tools and suggested tiers."""
-    async with _opened(config, workspace) as (runtime, _):
-        report = await _call(runtime, Requester(Caller(caller)), "mcp_optimize", {})
+    from pcmcp_uimcp.optimizing import ENOUGH_TO_JUDGE
+
+    async with _opened(config, workspace, caller) as (runtime, _, requester):
+        report = await _call(runtime, requester, "mcp_optimize", {})
     if as_json:
         return print_json(report)
     click.echo(
@@ -110,19 +110,25 @@ async def _search_each_line(search: Callable[[str], Awaitable[Any]]) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _opened(config: Path | None, workspace: Path | None) -> AsyncIterator[tuple[Runtime, Librarian]]:
+async def _opened(
+    config: Path | None, workspace: Path | None, caller: str
+) -> AsyncIterator[tuple["Runtime", "Librarian", "Requester"]]:
+    from pcmcp.runtime import Options, Runtime
+    from pcmcp.wire.requester import Caller, Requester
+    from pcmcp_uimcp.tools import Uimcp
+
     async with Runtime.open(Options(config, workspace=workspace, needed="uimcp")) as runtime:
         uimcp = runtime.builtins.loaded["uimcp"]
         assert isinstance(uimcp, Uimcp)
-        yield runtime, uimcp.librarian
+        yield runtime, uimcp.librarian, Requester(Caller(caller))
 
 
-async def _prepare(librarian: Librarian, requester: Requester) -> None:
+async def _prepare(librarian: "Librarian", requester: "Requester") -> None:
     with contextlib.ExitStack() as bars:
         bar: ProgressBar[int] | None = None
         stage = ""
 
-        def show(progress: Progress) -> None:
+        def show(progress: "Progress") -> None:
             nonlocal bar, stage
             stage = progress.stage
             if bar is None and progress.done < progress.total:
@@ -144,7 +150,9 @@ async def _prepare(librarian: Librarian, requester: Requester) -> None:
         click.echo(harmless(librarian.status()), err=True)
 
 
-async def _call(runtime: Runtime, requester: Requester, tool: str, args: dict[str, Any]) -> Any:
+async def _call(runtime: "Runtime", requester: "Requester", tool: str, args: dict[str, Any]) -> Any:
+    from pcmcp.wire.jsonrpc import plain
+
     wrapped = {"name": "pcmcp_read", "arguments": {"name": f"uimcp:{tool}", "args": args}}
     result = plain(await runtime.service.serve("tools/call", wrapped, requester))
     answer = json.loads(result["content"][0]["text"])

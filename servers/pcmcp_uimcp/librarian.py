@@ -14,11 +14,10 @@ from pcmcp.wire.requester import Requester
 from pcmcp_uimcp import optimizing
 from pcmcp_uimcp.distilling import DEFAULT_BUDGET, distil, fit
 from pcmcp_uimcp.familiarity import familiarity
+from pcmcp_uimcp.limits import DEFAULT_LIMIT, MAX_LIMIT
 from pcmcp_uimcp.search.finder import DEFAULT_MODEL, Finder, Progress
 from pcmcp_uimcp.stacks import Stacks, described
 
-DEFAULT_LIMIT = 5
-MAX_LIMIT = 50
 _BROWSED_NAMES = 200
 _REMEMBERED_CALLS = 1000
 _OPTIMIZED_CALLS = 20_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pcmcp.builtin import Builtin, Context, define_tool
 from pcmcp.wire.jsonrpc import Json
@@ -63,6 +63,7 @@ OWN_NAMES = frozenset(tool["name"] for tool in (*_OWN_TOOLS, _LIST_APPS))
 
 class Uimcp(Builtin):
     tools: tuple[Json, ...] = _OWN_TOOLS
+    borrows: ClassVar[Mapping[str, tuple[str, ...]]] = {"automcp": ("macro_run", "macro_runs")}  # a script is a macro
 
     def __init__(self, context: Context) -> None:
         self._context = context

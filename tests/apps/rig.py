@@ -1,6 +1,7 @@
 """A home with apps in it, and a gateway on that home, for tests that share them."""
 
 import contextlib
+import copy
 import json
 import textwrap
 from pathlib import Path
@@ -12,6 +13,7 @@ from pcmcp import Gateway
 from pcmcp.gate import toggles
 from pcmcp.home import Home
 from pcmcp.vault.vault import Vault
+from pcmcp.wire.requester import Caller
 from tests.support.real import TOOLS
 from tests.support.site import Site, refusal, text
 
@@ -34,6 +36,18 @@ def npm_package(name):
 class Rig:
     def __init__(self, site, portal, gateway):
         self.site, self._portal, self._gateway = site, portal, gateway
+
+    @contextlib.contextmanager
+    def beside(self, **options):
+        """With another gateway on the same home."""
+        with self._portal.wrap_async_context_manager(Gateway(home=self.site.home, **options)) as gateway:
+            yield Rig(self.site, self._portal, gateway)
+
+    def called_by(self, name):
+        """With the same gateway, as one that serves HTTP has many callers."""
+        gateway = copy.copy(self._gateway)
+        gateway._caller = Caller(name)
+        return Rig(self.site, self._portal, gateway)
 
     def add(self, path, *options):
         return self.site.operator("app", "add", path, *options)
@@ -69,6 +83,9 @@ class Rig:
                 return toggles.loosen(db, chain, toggle, None, None)
             return toggles.tighten(db, chain, [toggle])
 
+        self.write(change)
+
+    def write(self, change):
         async def apply():
             async with Vault.open(Home.open(self.site.home)) as vault:
                 await vault.store.write(lambda db: change(db, vault.chain))

@@ -14,6 +14,7 @@ from pcmcp_apps.scanning import scan
 
 from benchmarks.apps_options import installed
 from tests.apps.rig import HERE, opened, written
+from tests.cli.test_help import HEAVY
 from tests.support.site import refusal, text, wait_until
 
 ECHO = """
@@ -25,6 +26,7 @@ ECHO = """
         command = commands.add_parser(name)
         command.add_argument("words", nargs="*")
         command.add_argument("-n", "--times", type=int)
+        command.add_argument("--then", choices=["keep", "delete"])
         command.add_argument("--overwrite", action="store_true")
     given = parser.parse_args()
     if given.command == "fail":
@@ -110,6 +112,16 @@ def test_the_gate_judges_the_command_and_not_the_opcode(rig):
     assert rig.site.json("audit", "list", "--limit", "1")[0]["tool"] == "uimcp:echo_delete_user"
 
 
+def test_an_options_choice_can_make_a_call_destructive(rig):
+    assert rig.json("echo#say(then=keep)")["then"] == "keep"
+    assert "destructive" in rig.refused("approval_required", "echo#say(then=delete)")["message"]
+
+
+def test_its_commands_import_nothing_heavy():
+    script = "import sys, pcmcp_uimcp.commands, pcmcp_uimcp.apps.commands; print(*sys.modules)"
+    assert not set(HEAVY) & set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
 def test_own_files_and_secrets_are_kept_from_a_command(rig):
     rig.refused("denied", "echo#say(home/config.yaml)", cwd=str(rig.site.folder))
     rig.refused("denied", "echo#say(config.yaml)", cwd=str(rig.site.home))
@@ -159,7 +171,7 @@ def test_a_script_stops_at_a_failure_and_is_held_by_any_step(rig):
 
 def test_the_catalog_of_opcodes(rig):
     assert "echo: cli_argparse, 8 elements" in rig("ui_apps")
-    assert "echo#delete_user(words[]?, +2) (destructive)" in rig("ui_apps", app="echo").splitlines()
+    assert "echo#delete_user(words[]?, +3) (destructive)" in rig("ui_apps", app="echo").splitlines()
     assert "times" in rig.json("ui_apps", app="echo", element="say")["inputSchema"]["properties"]
     assert rig.json("tools_find", query="echo show groups")["tools"][0]["name"] == "uimcp:echo_show_groups"
 

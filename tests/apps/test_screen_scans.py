@@ -69,13 +69,21 @@ def test_a_react_app():
         ("<button>{'It\\'s'}&nbsp;{/* no */}\n  fine</button>", ("button", "It's fine")),
         ("<Shared caption='Via an alias' />", ("button", "Via an alias")),
         ("<a href={row.url}>{row.name}</a>", ("link", "{name}")),
+        ('<div><span>Password</span><input type="password" /></div>', ("field", "Password")),
+        ("Object.entries(TEXT).map(([id, said]) => <a href={id}>{said.toUpperCase()}</a>)", ("link", "GO")),
+        ("({ a: <button>One view</button> })[useMode()]", ("button", "One view")),
+        ("<button>{Words.Stop}</button>", ("button", "Stop it")),
+        ("React.createElement('button', null, 'By hand')", ("button", "By hand")),
+        ("(() => { let kept; if (n) kept = <button>Kept</button>; return kept; })()", ("button", "Kept")),
+        ("(() => { for (const n of all) rows.push(<button>Row {n}</button>); return rows; })()", ("button", "Row {n}")),
     ],
 )
 def test_how_controls_are_labelled(tmp_path, markup, expected):
     source = f"""
         import {{ Shared }} from "@/kit";
         const Wide = styled.button`width: 100%`, TEXT = {{ go: "Go" }} as const;
-        export default function App() {{ return {markup}; }}
+        enum Words {{ Stop = "Stop it" }}
+        export default function App() {{ return <main>{{{markup}}}</main>; }}
         """
     more = {
         "src/kit/index.ts": 'export * from "./Shared";',
@@ -102,6 +110,11 @@ def test_routes_written_as_objects(tmp_path, router, prefix):
         ("Wish", (f"{prefix}/shop/{{id}}",)),
     ]
     assert found.unresolved == ("src/App.tsx:4: the path of this route is computed when the app runs",)
+
+
+def test_a_label_with_no_latin_letters_still_has_a_name(tmp_path):
+    found = react(tmp_path, "export default () => <><button>+</button><button>保存</button><button>取消</button></>")
+    assert list(labels(found)) == ["plus_sign", "button", "button_2"]
 
 
 def test_routes_of_next(tmp_path):
@@ -168,6 +181,25 @@ def test_an_android_project():
     assert found.unresolved == (
         "app/src/main/res/layout/editor.xml:8: @string/from_a_library is not among the app's strings",
     )
+
+
+def test_android_captions_grouped_submenus_and_aliases(tmp_path):
+    own = 'xmlns:android="http://schemas.android.com/apk/res/android"'
+    files = {
+        "res/layout/a.xml": f"""<LinearLayout {own}><TextView android:text="Email"/><EditText android:id="@+id/to"/>
+            <Button android:text="%d%% off"/></LinearLayout>""",
+        "res/menu/a.xml": f"""<menu {own}><item android:title="Sort"><menu><group><item android:title="By name"/>
+            </group></menu></item></menu>""",
+        "AndroidManifest.xml": f"""<manifest {own} package="org.example">
+            <activity-alias android:name=".Start" android:exported="true"/></manifest>""",
+    }
+    assert {element.label: element.marks for element in scan(written(tmp_path, files)).elements} == {
+        "Email": {"id": "to"},
+        "{text}% off": {},
+        "Sort": {"menu": ""},
+        "By name": {"menu": "Sort"},
+        "Start": {"class": "org.example.Start"},
+    }
 
 
 def test_a_real_android_library():

@@ -1,15 +1,15 @@
 """The script language's checks and its compiled form, the planner, and scripts for desktop windows."""
 
 import json
+import os
+import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from pcmcp_uimcp.apps.literals import parse_arguments, quoted
-from pcmcp_uimcp.apps.script import Fault, Line, parse
+from mcp import Client, StdioServerParameters
 
 from tests.apps.rig import HERE, opened, written
 from tests.support.desktop import SYSTEM_PYTHON, Desktop, missing
+from tests.support.site import text
 from tests.support.web_server import Reply, WebServer
 
 GREETER = """
@@ -34,34 +34,25 @@ def rig(tmp_path_factory):
         yield rig
 
 
-@pytest.fixture
-def model(rig):
-    """A provider that gives these answers in turn."""
-    answers = []
+@pytest.fixture(scope="module")
+def planner(rig):
+    """A gateway that was started with a model, whose provider gives `answers` in turn."""
 
     def reply(request):
-        chunk = {"choices": [{"index": 0, "delta": {"content": answers.pop(0)}, "finish_reason": "stop"}]}
+        chunk = {"choices": [{"index": 0, "delta": {"content": provider.answers.pop(0)}, "finish_reason": "stop"}]}
         return Reply(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n", content_type="text/event-stream")
 
-    before = rig.site.config.read_text()
-    with WebServer({"*": reply}) as server:
-        llm = {"routes": {"planner": "lab/small"}, "providers": {"lab": {"url": server.url("/v1")}}}
-        rig.site.config.write_text(json.dumps(json.loads(before) | {"llm": llm}))
-        server.answers = answers
-        yield server
-    rig.site.config.write_text(before)
+    with WebServer({"*": reply}) as provider:
+        config = with_model(rig, rig.site.folder / "planning.json", provider)
+        with rig.beside(config=config) as planner:
+            planner.provider, planner.config, provider.answers = provider, config, []
+            yield planner
 
 
-@given(values=st.lists(st.text(), max_size=3), named=st.text())
-def test_any_text_can_be_written_as_a_value(values, named):
-    line = " ".join([*map(quoted, values), f"name={quoted(named)}", "# a comment"])
-    assert parse_arguments(line) == (values, {"name": named})
-
-
-@given(st.text("click fill#\"'\\=[](){},a1 \n", max_size=40))
-def test_every_line_is_a_step_or_a_fault(script):
-    lines = [number for number, text in enumerate(script.split("\n"), 1) if text.strip()[:1] not in ("", "#")]
-    assert [each[0] for each in parse(script) if isinstance(each, Line | Fault)] == lines
+def with_model(rig, path, provider):
+    llm = {"routes": {"planner": "lab/small"}, "providers": {"lab": {"url": provider.url("/v1")}}}
+    path.write_text(json.dumps(json.loads(rig.site.config.read_text()) | {"llm": llm}))
+    return path
 
 
 def test_a_script_compiles_to_a_macro(rig):
@@ -152,24 +143,54 @@ def test_without_a_model_the_planner_returns_its_grounding(rig):
     assert 'field "Reason"' in on_settings["elements"] and 'field "Title"' not in on_settings["elements"]
 
 
-def test_a_plan_is_checked_sent_back_once_and_never_run(rig, model):
+def test_a_plan_is_checked_sent_back_once_and_never_run(planner):
+    model = planner.provider
     model.answers += ['run "wave" "Eve"', 'Here it is:\n```text\nrun "run" "Eve"\nassert "Hello"\n```']
-    plan = rig.json("ui_plan", app="greeter", goal="Say hello to Eve")
+    plan = planner.json("ui_plan", app="greeter", goal="Say hello to Eve")
     assert (plan["script"], plan["valid"]) == ('run "run" "Eve"\nassert "Hello"', True)
-    first, second = (json.loads(request.body)["messages"][-1]["content"] for request in model.requests)
+    first, second = (json.loads(request.body)["messages"][-1]["content"] for request in model.requests[-2:])
     assert "Say hello to Eve" in first and "run(who)" in first
     assert "There is no command 'wave'" in second
 
     model.answers += ["dance"] * 2
-    plan = rig.json("ui_plan", app="greeter", goal="Say hello to Eve")
+    plan = planner.json("ui_plan", app="greeter", goal="Say hello to Eve")
     assert (plan["valid"], plan["errors"][0]["line"]) == (False, 1)
-    assert "Eve" not in ran(rig)
+    assert "Eve" not in ran(planner)
 
 
-def test_when_the_model_fails_the_grounding_is_still_returned(rig, model):
-    model.routes["*"] = Reply('{"error": {"message": "no such model"}}', 404)
-    plan = rig.json("ui_plan", app="greeter", goal="Say hello")
+def test_when_the_model_fails_the_grounding_is_still_returned(planner, monkeypatch):
+    monkeypatch.setitem(planner.provider.routes, "*", Reply('{"error": {"message": "no such model"}}', 404))
+    plan = planner.json("ui_plan", app="greeter", goal="Say hello")
     assert "no such model" in plan["note"] and plan["elements"] == ["run(who)"]
+
+
+def test_an_edit_to_the_config_does_not_give_a_running_planner_another_provider(rig, planner):
+    planner.provider.answers.append('run "run" "Eve"')
+    with WebServer({"*": Reply("", 404)}) as other:
+        with_model(rig, planner.config, other)
+        with_model(rig, rig.site.config, other)
+        assert planner.json("ui_plan", app="greeter", goal="Say hello")["valid"]
+        assert "No planner model" in rig.json("ui_plan", app="greeter", goal="Say hello")["note"]
+        assert other.requests == []
+
+
+def test_each_caller_has_its_own_history(rig):
+    run = rig.json("ui_script", app="Greeter", script='run "run" "Kim"', goal="Wave at Kim")["run"]
+    assert rig.json("ui_plan", app="greeter", goal="Wave at Kim")["earlier_run"]["run"] == run
+    assert "earlier_run" not in rig.called_by("other").json("ui_plan", app="greeter", goal="Wave at Kim")
+    assert "Kim" not in rig.called_by("other").failure("macro_runs", run=run)
+
+
+@pytest.mark.anyio
+async def test_the_standalone_server_runs_and_replays_a_script(rig):
+    environment = {**os.environ, "PCMCP_HOME": str(rig.site.home)}
+    server = StdioServerParameters(command=sys.executable, args=["-m", "pcmcp_uimcp"], env=environment)
+    async with Client(server) as client:
+        listed = {tool.name for tool in (await client.list_tools()).tools}
+        report = json.loads(text(await client.call_tool("ui_script", {"script": "greeter#run(Lone)"})))
+        await client.call_tool("macro_run", {"replay": report["run"]})
+    assert ran(rig).endswith("LoneLone")
+    assert {name for name in listed if name.startswith(("macro", "vault"))} == {"macro_run", "macro_runs"}
 
 
 FORM = """

@@ -3,9 +3,11 @@
 import mimetypes
 import shutil
 import subprocess
+from urllib.parse import urlsplit
 
 import pytest
 
+from pcmcp.gate import consoles
 from pcmcp.gate.toggles import ALLOW_BROWSER_ACTIONS
 from tests.apps.rig import HERE, npm_package, opened
 from tests.support.web_server import Reply, WebServer
@@ -49,7 +51,7 @@ def test_a_script_drives_it_from_end_to_end(rig, server):
         fill "Title" "Walk"
         key "Enter"
         assert "2 open"
-        check "Finish Walk"
+        click "Finish Walk"
         click "Escalate" near="milk"
         assert "Buy <b>milk</b> (Urgent)"
         assert_not "2 open"
@@ -115,6 +117,20 @@ def test_a_secret_is_typed_only_where_it_is_bound(rig, server):
 def test_a_route_cannot_be_left_by_its_parameter(rig):
     assert rig("board#tasks_number_page('../settings')").startswith("Done. At /tasks/")
     assert "cannot be empty" in rig.failure("board#tasks_number_page('..')")
+
+
+def test_each_caller_has_a_tab_of_its_own_that_reaches_no_consoles_port(rig, server):
+    other, port = rig.called_by("other"), urlsplit(server.url()).port
+    rig("ui_script", app="board", script='nav "/settings"\nfill "Display name" "Mine"')
+    before = len(server.requests)
+    rig.write(lambda db, _: consoles.announce(db, port, has_page=False))
+    try:
+        assert "console" in other.failure("board#settings_page")
+    finally:
+        rig.write(lambda db, _: consoles.withdraw(db, port))
+    assert len(server.requests) == before
+    other("ui_script", app="board", script='nav "/settings"\nassert_value "Display name" ""')
+    assert 'field "Display name" = "Mine"' in rig("board#screen")
 
 
 def test_the_planner_is_grounded_in_the_live_screen(rig):

@@ -100,7 +100,7 @@ async def test_a_long_result_is_paged_and_nothing_is_lost(site, shelves):
 
 
 def all_pages(pages, first):
-    found = re.search(r'of (\d+).*"handle": "(\w+)"', first["content"][1]["text"])
+    found = re.search(r'of (\d+).*"handle": "([\w-]+)"', first["content"][1]["text"])
     return [pages.page(ME, found[2], number)["content"][0]["text"] for number in range(1, int(found[1]) + 1)], found[2]
 
 

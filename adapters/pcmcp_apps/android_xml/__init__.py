@@ -65,7 +65,7 @@ def _setting(sources: Sources, manifest: Path, name: str) -> str | None:
 
 def _activities(manifest: Node, namespace: str, file: str) -> Iterator[Element]:
     """Those that adb may start."""
-    for node in manifest.iter("activity"):
+    for node in (*manifest.iter("activity"), *manifest.iter("activity-alias")):
         name = node.get("name", "")
         whole = name if "." in name[1:] and name[0] != "." else f"{namespace}.{name.lstrip('.')}"
         is_exported = node.get("exported", str(node.find("intent-filter") is not None).lower()) == "true"

@@ -23,7 +23,7 @@ _PLATFORM_STRINGS = {
     "selectAll": "Select all",
 }
 _PIECE = re.compile(r"\\u([0-9a-fA-F]{4})|\\(.)|\"", re.DOTALL)
-_PLACEHOLDER = re.compile(r"%(?:(\d)\$)?[,.\d]*[sdf]")
+_PLACEHOLDER = re.compile(r"%%|%(?:(\d)\$)?[,.\d]*[sdf]")
 _MAX_ALIASES = 10
 
 
@@ -112,5 +112,8 @@ def _shown(raw: str) -> str:
     def piece(match: re.Match[str]) -> str:
         return chr(int(match[1], 16)) if match[1] else " " if match[2] in ("n", "t") else match[2] or ""
 
+    def filled(match: re.Match[str]) -> str:
+        return "%" if match[0] == "%%" else f"{{text{match[1] or ''}}}"
+
     text = _PIECE.sub(piece, raw).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return " ".join(_PLACEHOLDER.sub(lambda match: f"{{text{match[1] or ''}}}", text).split())
+    return " ".join(_PLACEHOLDER.sub(filled, text).split())

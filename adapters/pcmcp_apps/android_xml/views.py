@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from xml.etree.ElementTree import Element as Node
 
 from pcmcp_apps.android_xml.resources import LINE, Resources
@@ -24,6 +24,8 @@ class Views:
         self._resources, self._root, self._file, self._screens = resources, root, file, screens
         self._parents = {child: parent for parent in root.iter() for child in parent}
         self._captions = {_id(node, "labelFor"): node for node in root.iter() if "labelFor" in node.attrib}
+        neighbours = (pair for parent in root.iter() for pair in pairwise(parent))
+        self._after_text = {node: before for before, node in neighbours if before.tag.endswith("TextView")}
 
     def of_layout(self) -> Iterator[Element]:
         for node in self._root.iter():
@@ -33,8 +35,10 @@ class Views:
 
     def of_menu(self) -> Iterator[Element]:
         for node in self._root.iter("item"):
-            above = self._parents.get(self._parents.get(node, node))
-            parent = self._text(above, "title") if above is not None and above.tag == "item" else ""
+            above = self._parents.get(node)
+            while above is not None and above.tag != "item":
+                above = self._parents.get(above)
+            parent = "" if above is None else self._text(above, "title")
             yield from self._element("button", node, self._text(node, "title"), menu=parent)
 
     def _kind(self, node: Node) -> Kind | None:
@@ -53,6 +57,8 @@ class Views:
             places += [(node, "hint"), (node, "queryHint"), (wrapper if "InputLayout" in wrapper.tag else node, "hint")]
         places += [(node, "prompt" if kind in ("field", "select") else "text"), (node, "contentDescription")]
         places += [(inner, "text") for inner in islice(node.iter(), 1, _NEARBY_VIEWS)]
+        if kind in ("field", "select", "checkbox") and _id(node) and node in self._after_text:  # found by its id
+            places.append((self._after_text[node], "text"))
         return next(filter(None, (self._text(holder, name) for holder, name in places)), "")
 
     def _text(self, node: Node, attribute: str) -> str:

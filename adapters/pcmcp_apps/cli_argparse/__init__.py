@@ -16,6 +16,7 @@ from pcmcp_apps.cli_argparse.for_typer import Typer
 from pcmcp_apps.cli_argparse.modules import Modules, module_of
 from pcmcp_apps.cli_argparse.notebook import Notebook
 from pcmcp_apps.cli_argparse.programs import MENTIONS_PARSER, click_version, programs_in
+from pcmcp_apps.cli_argparse.reflection import Reflection
 from pcmcp_apps.cli_argparse.tracer import Tracer
 from pcmcp_apps.cli_argparse.values import Class, Draft, Function, Module
 from pcmcp_apps.model import Element, Launch, Scan, slug, unused
@@ -46,29 +47,29 @@ def scan(sources: Sources) -> Scan:
     programs: dict[str, list[Element]] = {}
     unresolved: list[str] = []
     reached: set[tuple[Path, int]] = set()
+    declared: list[str] = []
+    tied: set[str] = set()
     for launch in launches[:MAX_PROGRAMS]:
-        notebook = _notebook(modules, launch)
+        notebook = Notebook(Tracer(modules, Path(launch.folder)), sources)
         if root := _trace(notebook, modules, launch):
+            tied |= {draft.source for draft in root.family()}
             programs[unused(launch.program, programs)] = list(islice(commands_of(root, launch), _MAX_COMMANDS))
         else:
             unresolved.append(f"{launch.program}: no argparse, click or typer parser was found in this program")
         unresolved += notebook.unresolved
         reached |= notebook.reached
+        declared += [draft.source for draft in notebook.drafts if draft.library == "click"]
+    unresolved += [f"{place}: this command could not be tied to a program" for place in declared if place not in tied]
     unresolved += _unreached(modules, reached)
     return Scan("cli_argparse", tuple(_named(programs, sources.path.stem)), tuple(dict.fromkeys(unresolved)))
-
-
-def _notebook(modules: Modules, launch: Launch) -> Notebook:
-    tracer = Tracer(modules, Path(launch.folder))
-    notebook = Notebook(tracer, modules.sources)
-    click = Click(notebook, drops_suffixes=(click_version(modules.sources.folder) or (8, 2)) >= (8, 2))
-    tracer.library |= Argparse(notebook).library() | click.library() | Typer(notebook, click).library()
-    return notebook
 
 
 def _trace(notebook: Notebook, modules: Modules, launch: Launch) -> Draft | None:
     """The parser that the program gives its arguments to."""
     tracer, sources, folder = notebook.tracer, modules.sources, Path(launch.folder)
+    click = Click(notebook, drops_suffixes=(click_version(sources.folder) or (8, 2)) >= (8, 2))
+    for stand_ins in (Reflection(tracer, modules), Argparse(notebook), click, Typer(notebook, click)):
+        tracer.library |= stand_ins.library()
     name, _, function = launch.target.partition(":")
     with tracer.attempt():
         if Path(launch.target).is_absolute():
@@ -83,6 +84,7 @@ def _trace(notebook: Notebook, modules: Modules, launch: Launch) -> Draft | None
             if _REGISTERS.search(sources.text(path)) and module_of(path)[0] == folder:
                 with tracer.attempt():
                     tracer.load(path, module_of(path)[1])
+    click.ask_groups()
     if not any(draft.is_used for draft in notebook.drafts):
         _try_builders(notebook, sources)
     inner = {child for draft in notebook.drafts for _, child in draft.children}

@@ -11,6 +11,7 @@ from pcmcp_apps.cli_argparse.values import (
     MAX_SIZE,
     UNKNOWN,
     Function,
+    Instance,
     Keywords,
     Made,
     Outside,
@@ -67,6 +68,8 @@ class Expressions:
         function = self.value(node.func, scope)
         if function == Outside("builtins.super") and scope.method_of:
             return Super(*scope.method_of)
+        if function == Outside("builtins.globals"):
+            return self._world.call_at(node, scope, Outside("builtins.vars"), [scope.module], {})
         args = self.values(node.args, scope)
         keywords: Keywords = {}
         for keyword in node.keywords:
@@ -151,6 +154,8 @@ class Expressions:
             return Made(value.dotted, list(index) if isinstance(index, tuple) else [index])
         if isinstance(value, list | tuple | dict | str):
             return value[key_of(index)]
+        if isinstance(value, Instance) and value.of.fields and isinstance(index, int):  # a named tuple
+            return items_of(value)[index]
         return value  # a generic class
 
     def _listcomp(self, node: ast.ListComp | ast.GeneratorExp | ast.SetComp, scope: Scope) -> Any:

@@ -8,10 +8,17 @@ from typing import Any
 from msgspec import structs
 
 from pcmcp_apps.cli_argparse.notebook import Notebook, default_of, help_of, is_name, is_outside, name_from, type_of
+from pcmcp_apps.cli_argparse.operations import FAULTS
 from pcmcp_apps.cli_argparse.values import UNKNOWN, Class, Function, Instance, Keywords, Made, Native, Outside, items_of
 from pcmcp_apps.model import Parameter
 
-_GROUPS = ("click.Group", "click.MultiCommand", "click.RichGroup", "click_default_group.DefaultGroup")
+_GROUPS = (
+    "click.Group",
+    "click.MultiCommand",
+    "click.RichGroup",
+    "click.CommandCollection",
+    "click_default_group.DefaultGroup",
+)
 _COMMANDS = ("click.Command", "click.RichCommand")
 _SUFFIX = re.compile(r"-(?:command|cmd|group|grp)$")
 _READY_MADE: dict[str, tuple[str, Keywords]] = {
@@ -26,6 +33,7 @@ class Click:
         """From 8.2, click names the command of `init_cmd` `init`."""
         self._notebook = notebook
         self._drops_suffixes = drops_suffixes
+        self._groups: list[Instance] = []
 
     def library(self) -> dict[str, Callable[..., Any]]:
         library: dict[str, Callable[..., Any]] = {
@@ -48,7 +56,25 @@ class Click:
             library[f"{kind}.command"] = partial(self._decorator, False)
             library[f"{kind}.group"] = partial(self._decorator, True)
             library[f"{kind}.add_command"] = self._add_command
+            library[f"{kind}.add_source"] = lambda group, source: group.attributes["sources"].append(source)
+            library[f"{kind}.list_commands"] = lambda group, _: list(_commands_in(group))
+            library[f"{kind}.get_command"] = lambda group, _, name: _commands_in(group)[name]
         return library
+
+    def ask_groups(self) -> None:
+        """As click does when it runs, since a group may load its commands only then."""
+        for group in self._groups:  # which may grow meanwhile
+            with self._notebook.tracer.attempt():
+                for name in items_of(self._ask(group, "list_commands")):
+                    if group.draft and name not in [given or child.name for given, child in group.draft.children]:
+                        self._add_command(group, self._ask(group, "get_command", name), name)
+
+    def _ask(self, group: Instance, method: str, *args: Any) -> Any:
+        tracer = self._notebook.tracer
+        try:
+            return tracer.call(tracer.attribute(group, method), [UNKNOWN, *args], {})
+        except FAULTS:
+            return UNKNOWN
 
     def option(self, declared: list[Any], settings: Keywords) -> Parameter | None:
         spellings = [each for each in declared if is_name(each) and not each.isidentifier()]
@@ -140,6 +166,9 @@ class Click:
         draft.parameters += filter(None, given)
         add = Native(lambda args, _: self._attach(args[-1].attributes["<parameter>"], command))
         command.attributes |= {"name": name, "params": Instance(Class("list", []), {"append": add, "insert": add})}
+        if is_group:
+            self._groups.append(command)
+            command.attributes |= {"commands": {}, "sources": items_of(settings.get("sources") or ())}
         commands = settings.get("commands") or ()
         for each in commands if isinstance(commands, dict) else ():
             self._add_command(command, commands[each], each)
@@ -169,12 +198,19 @@ class Click:
         self._notebook.touch()
         if group.draft and isinstance(cmd, Instance) and cmd.draft and is_name(name or cmd.draft.name):
             group.draft.children.append((name, cmd.draft))
+            if isinstance(commands := group.attributes.get("commands"), dict):
+                commands[name or cmd.draft.name] = cmd
         else:
-            self._notebook.cannot_resolve("a subcommand")
+            self._notebook.cannot_resolve("a subcommand", group.draft)
 
     def _main(self, command: Instance, /, *_: Any, **__: Any) -> Any:
         self._notebook.used(command.draft)
         return UNKNOWN
+
+
+def _commands_in(group: Instance) -> dict[Any, Any]:
+    holders = [*group.attributes["sources"], group]
+    return {name: command for holder in holders for name, command in holder.attributes["commands"].items()}
 
 
 def _merged(wrapper: Any, wrapped: Any, *_: Any) -> Any:

@@ -44,9 +44,10 @@ class Notebook:
             draft.is_used = True
             self.tracer.progress(_AFTER_PARSING_STEPS)
 
-    def cannot_resolve(self, what: str) -> None:
+    def cannot_resolve(self, what: str, of: Draft | None = None) -> None:
         self.touch()
-        self.unresolved.append(f"{self._place}: {what} is computed when the program runs")
+        place = of.source if of and not self.tracer.calls else self._place
+        self.unresolved.append(f"{place}: {what} is computed when the program runs")
 
     def choices(self, given: Any, of: str) -> tuple[Any, ...]:
         if given is None:

@@ -9,10 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from pcmcp_apps.cli_argparse.values import (
+    EMPTY,
     GAP,
     MAX_SIZE,
     UNKNOWN,
     Class,
+    Function,
     Instance,
     Keywords,
     Made,
@@ -83,6 +85,10 @@ def compare(op: type, left: Any, right: Any) -> Any:
         right = list(right)
     if is_literal([left, right]):
         return _COMPARISONS[op](left, right)
+    if op is ast.In and isinstance(left, Function | Class) and not any(map(is_unknown, items_of(right))):
+        return left in items_of(right)
+    if op in (ast.Is, ast.Eq) and EMPTY in (left, right) and UNKNOWN not in (left, right):
+        return left == right
     if op is ast.Is and not (is_unknown(left) or is_unknown(right)):
         return left is right
     return UNKNOWN

@@ -13,6 +13,7 @@ from pcmcp_apps.cli_argparse.values import (
     Class,
     Function,
     Instance,
+    Keywords,
     Lazy,
     Module,
     Outside,
@@ -31,6 +32,7 @@ _BINDINGS = {"staticmethod": "static", "classmethod": "class", "property": "prop
 
 class Importer(World, Protocol):
     def imported(self, name: str, within: Module, level: int = 0) -> Any: ...
+    def announce(self, made: Class, keywords: Keywords) -> None: ...
 
 
 class Statements:
@@ -53,7 +55,7 @@ class Statements:
     def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         match target:
             case ast.Name(name):
-                _store(scope.names.maps[0], name, value, scope)
+                _store(scope.outer.get(name, scope.names.maps[0]), name, value, scope)
             case ast.Attribute(owner, name):
                 holder = self._value(owner, scope)
                 if isinstance(holder, Instance | Class | Function):
@@ -92,6 +94,12 @@ class Statements:
 
     def _augassign(self, node: ast.AugAssign, scope: Scope) -> None:
         self.assign(node.target, self._value(ast.BinOp(node.target, node.op, node.value), scope), scope)
+
+    def _global(self, node: ast.Global, scope: Scope) -> None:
+        scope.outer |= dict.fromkeys(node.names, scope.module.names)
+
+    def _nonlocal(self, node: ast.Nonlocal, scope: Scope) -> None:
+        scope.outer |= {name: names for names in scope.names.maps[:0:-1] for name in node.names if name in names}
 
     def _return(self, node: ast.Return, scope: Scope) -> Jump:
         scope.results.append(self._value(node.value, scope))
@@ -158,14 +166,15 @@ class Statements:
                 scope.names[alias.asname or alias.name] = Lazy(partial(member, alias.name))
 
     def _functiondef(self, node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> None:
-        function = Function(node, scope, attributes={"__name__": node.name, "__doc__": ast.get_docstring(node)})
+        function = Function(node, scope, attributes=_own_attributes(node, scope))
+        function.binding = "class" if node.name == "__init_subclass__" else function.binding
         scope.names[node.name] = self._decorated(function, node.decorator_list, scope)
 
     _asyncfunctiondef = _functiondef
 
     def _classdef(self, node: ast.ClassDef, scope: Scope) -> None:
         made = Class(node.name, self._expressions.values(node.bases, scope))
-        made.attributes |= {"__name__": node.name, "__doc__": ast.get_docstring(node)}
+        made.attributes |= _own_attributes(node, scope)
         made.fields = [
             each.target.id for each in node.body if isinstance(each, ast.AnnAssign) and type(each.target) is ast.Name
         ]
@@ -179,6 +188,7 @@ class Statements:
         for base in made.bases:
             if isinstance(base, Class):
                 base.subclasses.append(made)
+        self._world.announce(made, {each.arg: self._value(each.value, scope) for each in node.keywords if each.arg})
         scope.names[node.name] = self._decorated(made, node.decorator_list, scope)
 
     def _decorated(self, value: Any, decorators: Sequence[ast.expr], scope: Scope) -> Any:
@@ -191,6 +201,10 @@ class Statements:
                 result = self._world.call_at(node, scope, decorator, [value], {})
                 value = value if is_unknown(result) or is_literal(result) else result
         return value
+
+
+def _own_attributes(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, scope: Scope) -> dict[str, Any]:
+    return {"__name__": node.name, "__doc__": ast.get_docstring(node), "__module__": scope.module.names["__name__"]}
 
 
 def _store(names: Any, key: Any, value: Any, scope: Scope) -> None:

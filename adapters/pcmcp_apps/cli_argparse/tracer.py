@@ -17,6 +17,7 @@ from pcmcp_apps.cli_argparse.expressions import Expressions
 from pcmcp_apps.cli_argparse.modules import Modules
 from pcmcp_apps.cli_argparse.statements import Statements
 from pcmcp_apps.cli_argparse.values import (
+    EMPTY,
     UNKNOWN,
     Class,
     Function,
@@ -44,6 +45,7 @@ _ALIASES = {
     "configargparse": "argparse",
     "typing_extensions": "typing",
 }
+_SYNONYMS = dict.fromkeys(("inspect._empty", "inspect.Signature.empty"), EMPTY.dotted)
 _INNER_MODULES = ("click.core.", "click.decorators.", "click.types.", "typer.main.", "typer.params.")
 
 
@@ -54,14 +56,7 @@ class Exhausted(Exception):
 class Tracer:
     def __init__(self, modules: Modules, folder: Path) -> None:
         """`folder` is where the program's imports start."""
-        self.library: dict[str, Callable[..., Any]] = operations.FUNCTIONS | {
-            "builtins.getattr": self._getattr,
-            "builtins.map": lambda function, items: [self.call(function, [item], {}) for item in items[:1000]],
-            "builtins.__import__": lambda name, *_, **__: self._import_module(name),
-            "importlib.import_module": self._import_module,
-            "pkgutil.iter_modules": self._iter_modules,
-            "pkgutil.walk_packages": self._iter_modules,
-        }
+        self.library: dict[str, Callable[..., Any]] = dict(operations.FUNCTIONS)
         self.calls: list[tuple[Path, int]] = []
         """The place of each call that is under way."""
         self.loaded: dict[Path, Module] = {}
@@ -124,6 +119,8 @@ class Tracer:
                 return _outside(f"{dotted}.{name}")
             case Instance() | Function() if name in value.attributes:
                 return value.attributes[name]
+            case Partial(Function() as method) if name in method.attributes:
+                return method.attributes[name]
             case Instance():
                 return value.of if name == "__class__" else self._inherited(value.of.lineage, name, value)
             case Class() if name == "__subclasses__":
@@ -164,6 +161,17 @@ class Tracer:
                 return Made(dotted, args, keywords)
         return UNKNOWN
 
+    def announce(self, made: Class, keywords: Keywords) -> None:
+        """Tells a new class's bases and its metaclass of it, since either may keep a register of commands."""
+        rest = dict(keywords)
+        given = [rest.pop("metaclass", None), *(base.metaclass for base in made.bases if isinstance(base, Class))]
+        with contextlib.suppress(*operations.FAULTS):
+            self.call(self.attribute(Super(made, made), "__init_subclass__"), [], rest)
+            if metaclass := next((each for each in given if isinstance(each, Class)), None):
+                made.metaclass, made.attributes["<class>"] = metaclass, made
+                for method, first in (("__new__", metaclass), ("__init__", made)):
+                    self.call(self.attribute(metaclass, method), [first, made.name, made.bases, made.attributes], rest)
+
     def _member(self, module: Module, name: str) -> Any:
         if name in module.names and (value := _forced(module.names, name)) is not UNKNOWN:
             return value
@@ -200,6 +208,9 @@ class Tracer:
     def _instantiate(self, kind: Class, args: list[Any], keywords: Keywords) -> Any:
         if kind.is_enum:
             return UNKNOWN
+        if Outside("builtins.type") in kind.lineage:
+            self.announce(made := Class(args[0], list(args[1]), dict(args[2])), {"metaclass": kind})
+            return made
         instance = Instance(kind)
         if (initialise := self.attribute(instance, "__init__")) is UNKNOWN:
             fields = [name for base in reversed(kind.lineage) if isinstance(base, Class) for name in base.fields]
@@ -254,16 +265,6 @@ class Tracer:
             bound[signature.kwarg.arg] = rest
         return bound
 
-    def _getattr(self, value: Any, name: Any, *_: Any) -> Any:
-        return self.attribute(value, name) if isinstance(name, str) else UNKNOWN
-
-    def _import_module(self, name: str, package: str = "") -> Any:
-        return self.imported(package + name if name.startswith(".") else name)
-
-    def _iter_modules(self, path: list[Path], prefix: str = "", **_: Any) -> list[Instance]:
-        names = (prefix + name for folder in path for name in self._modules.within(folder))
-        return [Instance(Class("info", [], fields=["finder", "name", "ispkg"]), {"name": name}) for name in names]
-
 
 def with_defaults(signature: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
     positional = [*signature.posonlyargs, *signature.args]
@@ -288,6 +289,6 @@ def _package_of(module: Module) -> str:
 
 def _outside(dotted: str) -> Outside:
     first, dot, rest = dotted.partition(".")
-    dotted = _ALIASES.get(first, first) + dot + rest
+    dotted = _SYNONYMS.get(dotted) or _ALIASES.get(first, first) + dot + rest
     inner = next((prefix for prefix in _INNER_MODULES if dotted.startswith(prefix)), None)
     return Outside(dotted.replace(inner, f"{inner.partition('.')[0]}.") if inner else dotted[:200])

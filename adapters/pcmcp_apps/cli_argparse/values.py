@@ -39,6 +39,8 @@ class Scope:
     method_of: "tuple[Class, Any] | None" = None
     """The class and the `self` that `super()` means here."""
     results: list[Any] = field(default_factory=list)
+    outer: dict[str, Any] = field(default_factory=dict)
+    """For each name that is declared `global` or `nonlocal`, the names among which it is kept."""
     doubts: int = 0
     """How many of the branches around the current statement may not be taken."""
 
@@ -48,6 +50,9 @@ class Outside:
     """A name from beyond the app's own source."""
 
     dotted: str
+
+
+EMPTY = Outside("inspect.Parameter.empty")
 
 
 @dataclass(eq=False)
@@ -100,6 +105,7 @@ class Class:
     subclasses: list["Class"] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     """Its annotated names, which a dataclass takes as arguments."""
+    metaclass: "Class | None" = None
 
     def __post_init__(self) -> None:
         inherited = (each for base in self.bases for each in (base.lineage if isinstance(base, Class) else [base]))

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from pcmcp.text import clipped
 from pcmcp_apps.driving.locating import Control, NotShown, Screen, check_is_no_worse, locate
-from pcmcp_apps.driving.orders import Act
+from pcmcp_apps.driving.orders import TOGGLE, Act
 from pcmcp_apps.model import AppError, Element, squeezed
 
 T = TypeVar("T")
@@ -74,7 +74,7 @@ async def _use(surface: Surface, element: Element, act: Act) -> None:
     if element.kind == "select":
         check_is_no_worse(control.names if control.kind != "select" else (), "", act.destructive_labels)
         return await surface.choose(control, str(value))
-    if element.kind != "checkbox" or control.value is not (value is not False):
+    if element.kind != "checkbox" or value == TOGGLE or control.value is not (value is not False):
         check_is_no_worse(control.names, act.args.get("label", ""), act.destructive_labels)
         await surface.press(control)
     return None

@@ -47,6 +47,10 @@
       node.alt,
       isInput && kind === "button" && node.type !== "radio" ? node.value || (node.type === "submit" ? "Submit" : "") : "",
     ];
+    // A field that has no name goes by the text before it.
+    const before = node.previousElementSibling;
+    const isNameless = ["field", "select"].includes(kind) && !names.some(tidy);
+    if (isNameless && before?.matches("label:not([for]), span, p, div, b, strong") && !before.childElementCount) names.push(before.textContent);
     return [...new Set(names.map(tidy).filter(Boolean))];
   };
 

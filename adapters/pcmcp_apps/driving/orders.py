@@ -9,6 +9,9 @@ from pcmcp_apps.model import Command, Element
 
 Action = Literal["use", "screen", "key", "expect"]
 
+TOGGLE = "toggle"
+"""As a checkbox's value, whichever it does not have."""
+
 MAX_WAIT_SECONDS = 60
 ADB_VARIABLES = ("ADB", "ANDROID_HOME", "ANDROID_SDK_ROOT", "ANDROID_SERIAL", "ANDROID_ADB_SERVER_PORT")
 

@@ -45,13 +45,13 @@ class Page:
 
     def __init__(self, tab: Tab, url: str) -> None:
         self.tab = tab
+        self.has_loaded = False
         self._home = Url.parse(url)
         self._base = self._home.origin + self._home.path.removesuffix("index.html").rstrip("/")
         self._seen: JSHandle | None = None
 
     async def look(self) -> Screen:
-        if self.tab.page.url == "about:blank":
-            await self.tab.goto(str(self._home))
+        await self._open()
         if not self._is_home:
             return Screen(self.tab.url or "no page", "", is_elsewhere=True)
         if self._seen:
@@ -67,8 +67,7 @@ class Page:
         if not {".", "..", ""}.isdisjoint(values.values()):
             raise AppError("A part of a route cannot be empty, `.` or `..`.")
         address = self._base + route.label_with(values)
-        if self.tab.page.url == "about:blank":
-            await self.tab.goto(str(self._home))  # a plain file server knows no other address
+        await self._open()  # a plain file server knows no other address
         if self._is_home and await self.tab.page.evaluate(_GO_WITHIN, address):
             await self.tab.settle()
         else:
@@ -114,6 +113,12 @@ class Page:
     @property
     def _is_home(self) -> bool:
         return bool(self.tab.url) and origin_of(self.tab.url) == self._home.origin
+
+    async def _open(self) -> None:
+        """At first, and in place of the browser's own page for an error."""
+        if not self.tab.url:
+            await self.tab.goto(str(self._home))
+            self.has_loaded = True
 
     async def _node(self, control: Control) -> "ElementHandle":
         assert self._seen

@@ -34,6 +34,9 @@ class Web:
             try:
                 return Outcome(await self._perform(await self._page(order), order))
             except WebError as error:
+                # The app may not be running yet, and a tab that is still drawing that failure would fail the next try.
+                if order.session in self._pages and not self._pages[order.session].has_loaded:
+                    await self._pages.pop(order.session).tab.aclose()
                 raise AppError(str(error)) from None
             except TimeoutError:
                 await self._pages.pop(order.session).tab.aclose()

@@ -60,6 +60,8 @@ class Bindings:
             self._export(node, scope)
         elif node.type == "function_declaration" or node.type in CLASSES:
             scope.names[text(part(node, "name"))] = Closure(node, scope)
+        elif node.type == "enum_declaration":
+            scope.names[text(part(node, "name"))] = Lazy(partial(self._evaluate, part(node, "body"), scope))
         elif node.type in ("lexical_declaration", "variable_declaration"):
             for declarator in parts(node):
                 given = part(declarator, "value")

@@ -26,6 +26,7 @@ _BY_NAME: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("link", re.compile(r"^a$|(?:Link|Anchor)$")),
     ("button", re.compile(r"^(?:button|summary|Fab|Tab|Radio)$|(?:Button|Btn|Trigger|(?:Menu|Dropdown)\w*\.?Item)$")),
 )
+_LONGEST_CAPTION = 40
 _MARKS = {
     "data-testid": "testid",
     "id": "id",
@@ -71,6 +72,13 @@ def namers_of(tag: Tag, kind: Kind, captions: Mapping[Any, Any], around: Any) ->
         *(tag.props.get(prop) for prop in ("label", "text", "title", "placeholder", "alt")),
         tag.props.get("value", "Submit" if fixed(tag, "type") == "submit" else None) if kind == "button" else None,
     ]
+
+
+def caption_in(tag: Tag | None) -> str | None:
+    """The text of a tag that may be what the next field is called, though nothing ties the two."""
+    is_loose = tag and tag.name in ("label", "span", "p", "div", "b", "strong") and "htmlFor" not in tag.props
+    text = tag.children[0] if tag and is_loose else None
+    return text if isinstance(text, str) and is_known(text) and len(text) <= _LONGEST_CAPTION else None
 
 
 def identity(value: Any) -> Any:

@@ -25,6 +25,8 @@ class Setting:
     captions: dict[Any, Any] = field(default_factory=dict)
     label: Any = None
     is_in_control: bool = False
+    before: Any = None
+    """The text that stands just before it."""
 
 
 class Pages:
@@ -39,13 +41,15 @@ class Pages:
         self._walk(Tag("Route", {"path": route, "element": rendered}, source) if route else rendered, setting)
 
     def _walk(self, value: Any, setting: Setting) -> None:
+        previous = None
         for tag in self._tags(value):
             if _ROUTE_TAG.search(tag.name) and (tag.name == "Route" or "path" in tag.props):
                 self._route(tag, setting)
             elif tag.name == "HashRouter":
                 self._walk(tag.children, replace(setting, route="/#"))
             else:
-                self._control(tag, setting)
+                self._control(tag, replace(setting, before=controls.caption_in(previous)))
+            previous = tag
 
     def _route(self, tag: Tag, setting: Setting) -> None:
         path = tag.props.get("path") or ""
@@ -92,7 +96,8 @@ class Pages:
 
     def _described(self, tag: Tag, kind: Kind, setting: Setting) -> Iterator[Element]:
         namers = controls.namers_of(tag, kind, setting.captions, setting.label)
-        names = next(filter(None, map(labels, namers)), [])
+        last_resort = [setting.before] if kind in ("field", "select") else []
+        names = next(filter(None, map(labels, [*namers, *last_resort])), [])
         marks = controls.marks_of(tag)
         options = [labels(each.children) for each in self._all(tag.children) if re.search("ption$|Item$", each.name)]
         are_known = kind == "select" and all(len(texts) == 1 and "{" not in texts[0] for texts in options)

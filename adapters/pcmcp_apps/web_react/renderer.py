@@ -5,14 +5,27 @@ Nothing of the app is run. State, and whatever comes from a library, is a hole.
 
 import html
 import re
+from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pcmcp_apps.web_react.bindings import Bindings
 from pcmcp_apps.web_react.files import Files
-from pcmcp_apps.web_react.syntax import CLASSES, FUNCTIONS, key, markup_text, outermost, part, parts, text, unescaped
-from pcmcp_apps.web_react.values import Closure, Hole, Scope, Tag, either, is_known, options_of, readings
+from pcmcp_apps.web_react.syntax import (
+    CLASSES,
+    FUNCTIONS,
+    MARKUP,
+    key,
+    markup_text,
+    outermost,
+    part,
+    parts,
+    text,
+    unescaped,
+)
+from pcmcp_apps.web_react.values import Closure, Hole, Scope, Tag, either, entries, is_known, options_of, readings
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -26,11 +39,19 @@ _TRANSPARENT = frozenset(
     | {"await_expression", "template_substitution", "expression_statement", "spread_element"}
 )
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
-_STATEMENTS = FUNCTIONS | CLASSES | {"return_statement", "lexical_declaration", "variable_declaration", "if_statement"}
+_SIMPLE = frozenset({"return_statement", "expression_statement"})
+_STATEMENTS = FUNCTIONS | CLASSES | _SIMPLE | {"lexical_declaration", "variable_declaration", "if_statement"}
+_KEEPS_A_VALUE = re.compile(r"^\w+\s*=[^=]|\.(?:push|unshift)\(")
 _CALLS_ITS_ARGUMENT = frozenset({"useMemo", "lazy", "dynamic", "loadable"})
 _TRANSLATES = frozenset({"t", "$t", "translate", "formatMessage", "_", "gettext"})
 _FILE_ROUTE = re.compile(r"""create(?:Lazy)?FileRoute\(\s*["'`](.*)["'`],?\s*\)""")
 _KEEPS_ITEMS = frozenset({"filter", "slice", "sort", "toSorted", "reverse", "flat"})
+_CASINGS = {"toLowerCase": str.lower, "toUpperCase": str.upper}
+_LISTINGS: dict[str, Callable[[Any], Any]] = {
+    "Object.keys": itemgetter(0),
+    "Object.values": itemgetter(1),
+    "Object.entries": list,
+}
 
 
 class Exhausted(Exception):
@@ -88,8 +109,8 @@ class Renderer:
         return self.call(this["render"], []) if "render" in this else None
 
     def _results(self, block: "Node", scope: Scope) -> list[Any]:
-        """What each `return` that can be reached gives."""
-        statements = [block] if block.type == "return_statement" else list(outermost(block, _STATEMENTS))
+        """What each `return` that can be reached gives, and the markup that is put in a variable or a list for one."""
+        statements = [block] if block.type in _SIMPLE else list(outermost(block, _STATEMENTS))
         scope = Scope(scope.path, scope.names.new_child())
         for statement in statements:
             self.bindings.declare(statement, scope)
@@ -97,12 +118,14 @@ class Renderer:
         for statement in statements:
             if statement.type == "return_statement":
                 results.append(self.value(next(iter(parts(statement)), None), scope))
+            elif statement.type == "expression_statement" and _KEEPS_A_VALUE.search(text(statement)):
+                results += [self.value(node, scope) for node in outermost(statement, MARKUP)]
             elif statement.type == "if_statement":
                 holds = _truth(self.value(part(statement, "condition"), scope))
                 for name, is_taken in (("consequence", True), ("alternative", False)):
                     if (branch := part(statement, name)) and holds in (None, is_taken):
-                        results += (found := self._results(branch, scope))
-                        if found and holds is not None and len(parts(branch)) == 1:
+                        results += self._results(branch, scope)
+                        if holds is not None and _returns(branch):
                             return results
         return results
 
@@ -147,8 +170,14 @@ class Renderer:
 
     def _subscript_expression(self, node: "Node", scope: Scope) -> Any:
         index = self.value(part(node, "index"), scope)
-        is_fixed = isinstance(index, str | int) and is_known(index)
-        return self.bindings.member(self.value(part(node, "object"), scope), str(index)) if is_fixed else Hole()
+        table = self.value(part(node, "object"), scope)
+        if isinstance(index, str | int) and is_known(index):
+            return self.bindings.member(table, str(index))
+        return either(*(value for _, value in entries(table)), Hole())
+
+    def _enum_body(self, node: "Node", scope: Scope) -> Any:
+        members = (each for each in parts(node) if each.type == "enum_assignment")
+        return {key(part(each, "name")): self.value(part(each, "value"), scope) for each in members} | {"...": True}
 
     def _ternary_expression(self, node: "Node", scope: Scope) -> Any:
         holds = _truth(self.value(part(node, "condition"), scope))
@@ -186,10 +215,17 @@ class Renderer:
         name = text(part(callee, "property") or callee)
         if name in _TRANSLATES and (translated := self._translated(*args[:2])):
             return translated
+        if text(callee) in _LISTINGS and (listed := entries(first)):
+            return list(map(_LISTINGS[text(callee)], listed))
+        if name == "createElement" and args[1:]:
+            props = _spread(args[1] or {}) | ({"children": args[2:]} if args[2:] else {})
+            return self._created(first, "", props, self._place(node, scope))
         if callee.type == "member_expression":
             owner = self.value(part(callee, "object"), scope)
             if name in _KEEPS_ITEMS or (name in ("map", "flatMap", "then") and isinstance(first, Closure)):
                 return self._mapped(name, owner, first)
+            if name in _CASINGS and isinstance(owner, str) and is_known(owner):
+                return _CASINGS[name](owner)
             function = self.bindings.member(owner, name)
         else:
             function = self.value(callee, scope)
@@ -275,6 +311,12 @@ class Renderer:
 
 def _argument(args: list[Any], at: int) -> Any:
     return args[at] if at < len(args) else Hole()
+
+
+def _returns(branch: "Node") -> bool:
+    while branch.type in ("statement_block", "else_clause") and parts(branch):
+        branch = parts(branch)[-1]
+    return branch.type == "return_statement"
 
 
 def _spread(value: Any) -> dict[str, Any]:

@@ -83,6 +83,12 @@ def options_of(value: Any) -> Iterator[Any]:
             yield each
 
 
+def entries(value: Any) -> list[tuple[str, Any]]:
+    """Of an object that is written out in the source."""
+    pairs = value.items() if isinstance(value, dict) else ()
+    return [(name, member) for name, member in pairs if name not in ("<source>", "<module>", "...")]
+
+
 def readings(value: Any) -> list[str]:
     """Each text that it may show, with its holes marked."""
     match value:

@@ -80,6 +80,8 @@ class _Compiler:
         elif line.verb == "on_error":
             self._on_error = checked_policy(first)
         elif line.verb == "wait" and isinstance(first, Bare) and first[:1] in "0123456789.-":
+            if line.arguments.by_name:
+                raise ValueError("a pause takes no options. To wait for a number to be shown, put it in quotes")
             self.steps.append({"wait": _seconds(first), "note": _note(line)})
         elif line.verb in _OUTPUT_TESTS and self._last_command is not None:
             if line.on_error or line.arguments.by_name:

@@ -44,12 +44,12 @@ class Library:
         await self._locker.change(changes, relist=True, by=by, action="added", app=app.name, path=app.path, url=app.url)
 
     async def remove(self, name: str, by: str) -> None:
-        self.require(name)
+        name = self.require(name).name
         await self._locker.change({_PREFIX + name: lambda _: None}, relist=True, by=by, action="removed", app=name)
 
     def require(self, name: str) -> App:
-        if name not in self.apps:
+        if name.lower() not in self.apps:
             others = f"The apps are: {', '.join(self.apps)}." if self.apps else "None has been added."
             command = self._locker.command("app", "add", "PATH")
             raise AppError(f"There is no app {name[:100]!r}. {others} To add one, the person can run: {command}")
-        return self.apps[name]
+        return self.apps[name.lower()]

@@ -13,7 +13,10 @@ _ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|([\\"'/nrt]))""")
 _NAME = re.compile(r"""(?:-{0,2}([^\W][\w-]*+)\s*+=|"(\w++)"\s*+:)\s*+""")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,17})?")
 _WORD = re.compile(r"[^\s,\[\]]++")
-_GAP = re.compile(r"[\s,]*+(?:#(?!\S).*+)?")
+_GAP = re.compile(r"[\s,]*+")
+_BEFORE_COMMENT = re.compile(
+    r"""(?:(?<!\w)(?:"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|\u201c[^\u201d]*+)|(?!\s#(?!\S)).)*+""", re.DOTALL
+)
 _WORDS = {"true": True, "false": False, "True": True, "False": False}
 
 
@@ -27,7 +30,7 @@ class Arguments(NamedTuple):
 
 
 def parse_arguments(text: str) -> Arguments:
-    """Parted by commas or spaces, up to any comment. Raises a ValueError."""
+    """Parted by commas or spaces. Raises a ValueError."""
     found, at = Arguments([], {}), _after_gap(text, 0)
     while at < len(text):
         name = _NAME.match(text, at)
@@ -40,6 +43,11 @@ def parse_arguments(text: str) -> Arguments:
             found.by_name[key] = value
         at = _after_gap(text, at)
     return found
+
+
+def without_comment(line: str) -> str:
+    """One starts at a `#` that stands alone, outside quotes."""
+    return next(_BEFORE_COMMENT.finditer(line))[0].rstrip()
 
 
 def fitted(value: Any, schema: Json) -> Any:

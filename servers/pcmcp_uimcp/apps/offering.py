@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pcmcp_apps.driving.argv import schema_of
-from pcmcp_apps.driving.orders import MAX_WAIT_SECONDS, Action
+from pcmcp_apps.driving.orders import MAX_WAIT_SECONDS, TOGGLE, Action
 from pcmcp_apps.model import Command, Element, Kind
 
 from pcmcp.builtin import define_tool
@@ -99,7 +99,7 @@ def _of_command(app: App, element: Element, command: Command) -> _Terms:
     for parameter in command.parameters:
         if parameter.type == "boolean" and destructive_label(parameter.name) and not parameter.name.startswith("no_"):
             cases.append(Case(parameter.name, True, "destructive"))
-    choosing = tuple(each.name for each in command.parameters if each.choices and not each.flags)
+    choosing = tuple(each.name for each in command.parameters if each.choices)
     line = " ".join([command.launch.program, *command.words])
     return _Terms(
         f"Run `{line}`. {element.help}".strip(),
@@ -120,7 +120,7 @@ def _of_control(app: App, element: Element) -> _Terms:
     where = f", on {', '.join(element.screens[:3])}" if element.screens else ""
     description = f'{_VERBS[element.kind]} the {element.kind} "{element.title}" in {app.name}{where}.'
     if element.kind in PRESSED:
-        value = {"value": {"type": "boolean", "default": True}} if element.kind == "checkbox" else {}
+        value = {"value": {"enum": [True, False, TOGGLE], "default": True}} if element.kind == "checkbox" else {}
         properties = holes | value | _WHICH | {"label": _LABEL}
         return _Terms(description, properties, required, _effect_of(element.title), element.title, ("label",))
     given = {"enum": list(element.choices)} if element.choices else {"type": ["string", "number"]}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pcmcp_apps.model import slug
 
 from pcmcp.errors import Refusal
-from pcmcp.wire.jsonrpc import Json
+from pcmcp.wire.jsonrpc import Json, encode
 from pcmcp_uimcp.apps.literals import Arguments, fitted, parse_arguments, quoted
 from pcmcp_uimcp.apps.lookup import Match
 from pcmcp_uimcp.apps.offering import SHARED_ARGUMENTS, Tool
@@ -99,8 +99,8 @@ def _notes(tool: Tool) -> Iterator[str]:
 
 
 def _argument(name: str, schema: Json, is_required: bool) -> str:
-    choices = schema.get("enum", ())
-    among = f"={'|'.join(map(str, choices))}" if 0 < len(choices) <= _SHOWN_CHOICES else ""
+    choices = [choice if isinstance(choice, str) else encode(choice).decode() for choice in schema.get("enum", ())]
+    among = f"={'|'.join(choices)}" if 0 < len(choices) <= _SHOWN_CHOICES else ""
     return f"{name}{'[]' if schema.get('type') == 'array' else ''}{'' if is_required else '?'}{among}"
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pcmcp.errors import Refusal
 from pcmcp.wire.jsonrpc import Json
-from pcmcp_uimcp.apps.literals import Arguments, parse_arguments
+from pcmcp_uimcp.apps.literals import Arguments, parse_arguments, without_comment
 from pcmcp_uimcp.apps.opcodes import Opcode
 
 MAX_LENGTH = 200_000
@@ -19,12 +19,13 @@ class Verb(NamedTuple):
     least: int
     most: int
     """Of its values that have no name."""
+    takes_options: bool = True
 
 
 VERBS = {
-    "app": Verb('app "NAME"', 1, 1),
-    "window": Verb('window "TITLE"', 0, 1),
-    "on_error": Verb("on_error stop|continue", 1, 1),
+    "app": Verb('app "NAME"', 1, 1, takes_options=False),
+    "window": Verb('window "TITLE"', 0, 1, takes_options=False),
+    "on_error": Verb("on_error stop|continue", 1, 1, takes_options=False),
     "nav": Verb('nav "/route"', 1, 1),
     "click": Verb('click "LABEL"', 1, 1),
     "fill": Verb('fill "FIELD" "VALUE"', 2, 2),
@@ -41,8 +42,9 @@ VERBS = {
     "assert_value": Verb('assert_value "FIELD" "VALUE"', 2, 2),
     "assert_route": Verb('assert_route "/route"', 1, 1),
 }
+_SEEK_TEXT = ("wait", "wait_gone", "assert", "assert_not")
 _SYNONYMS = {"press": "key", "tap": "click", "type": "fill", "goto": "nav", "sleep": "wait", "wait_for": "wait"}
-_FIRST_WORD = re.compile(r"([A-Za-z_]*+)(.*+)", re.DOTALL)
+_FIRST_WORD = re.compile(r"([A-Za-z_]*+)\s*+(.*+)", re.DOTALL)
 _AFTER_OPCODE = re.compile(r"\s+on_error=(\w+)$")
 
 
@@ -77,7 +79,7 @@ def parse(script: str) -> Iterator[Line | Fault]:
     for number, text in enumerate(re.split(r"\r\n|\r|\n", script.removeprefix("\ufeff")), 1):
         if (text := text.strip()) and not text.startswith(("#", "//")):
             try:
-                yield _line(number, text)
+                yield _line(number, without_comment(text))
             except (ValueError, Refusal) as error:
                 yield Fault.of(number, error)
 
@@ -90,12 +92,26 @@ def _line(number: int, text: str) -> Line:
     verb = _SYNONYMS.get(word.lower(), word.lower())
     if verb not in VERBS:
         raise ValueError(f"there is no verb {text.split()[0][:50]!r}. The verbs are: {', '.join(VERBS)}")
-    arguments = parse_arguments(rest)
-    has_lists = verb != "run" and any(isinstance(value, list) for value in arguments.by_place)
+    arguments = parse_arguments(_unbracketed(rest))
+    has_lists = any(isinstance(value, list) for value in arguments.by_place[: 1 if verb == "run" else None])
     if has_lists or not VERBS[verb].least <= len(arguments.by_place) <= VERBS[verb].most:
         raise ValueError(f"write it as {VERBS[verb].usage}, with quotes around whatever has spaces")
+    if arguments.by_name and not VERBS[verb].takes_options:
+        raise ValueError(f"write it as {VERBS[verb].usage}, with nothing after it")
+    if verb in _SEEK_TEXT and not arguments.by_place[0].strip():
+        raise ValueError("give the text to look for")
     on_error = arguments.by_name.pop("on_error", None)
     return Line(number, text, verb, arguments, None if on_error is None else checked_policy(on_error))
+
+
+def _unbracketed(rest: str) -> str:
+    """Models also write `fill("Name", "Ada")`."""
+    if not rest.startswith("("):
+        return rest
+    inner, bracket, after = rest[1:].rpartition(")")
+    if not bracket:
+        raise ValueError("a bracket is not closed")
+    return f"{inner} {after}"
 
 
 def checked_policy(word: object) -> str:

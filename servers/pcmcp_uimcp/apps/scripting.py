@@ -2,10 +2,12 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pcmcp.builtin import Context
+from pcmcp.config.fields import Field
 from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.text import clipped, counted
 from pcmcp.wire.jsonrpc import Json, encode, plain
@@ -50,19 +52,21 @@ class Scripting:
             message = "Scripts run on the built-in automcp, which is switched off here. Call the opcodes one by one."
             raise Refusal("child_unavailable", message)
         result = plain(await self._context.invoke(ENGINE, {"macro": macro}, requester))
+        # Anonymous callers share one name, and so would see each other's scripts.
         with contextlib.suppress(ValueError, KeyError):  # a step has asked the host for input
-            if (report := json.loads(_text(result)))["status"] == "done":
+            if (report := json.loads(_text(result)))["status"] == "done" and requester.caller.authenticated:
                 run = EarlierRun(1, report["run"], _target(args), args.get("goal", ""), args["script"])
                 await self._history.note(requester.caller.name, run)
         return result
 
     async def plan(self, args: Json, requester: Requester) -> str:
         known = await self._grounding(args, requester)
+        why = "No planner model was configured when this gateway started."
         try:
-            async with self._router() as router:
-                if router.is_routed(ROLE):
-                    return encode(await self._draft(router, known, args, requester)).decode()
-            why = "No planner model is configured."
+            if self._context.llm:
+                async with self._router(self._context.llm) as router:
+                    if router.is_routed(ROLE):
+                        return encode(await self._draft(router, known, args, requester)).decode()
         except PcmcpError as error:
             why = f"The planner model gave no plan. {error}"
         return encode({**known, "note": f"{why} Write the script from this, and give it to ui_script."}).decode()
@@ -86,7 +90,7 @@ class Scripting:
             tools = self._tools_of(args["app"])
             kind, screen = tools[0].app.scan.framework, args.get("screen", "")
             if kind != "cli_argparse" and not screen:
-                known |= await self._look(f"uimcp:{args['app']}_screen", {}, requester)
+                known |= await self._look(f"uimcp:{tools[0].app.name}_screen", {}, requester)
                 screen = known.get("shown", "").partition(":\n")[0].removeprefix("At ")
             known |= ({"screen": screen} if screen else {}) | grounding.elements_for(tools, args["goal"], screen)
         else:
@@ -114,13 +118,14 @@ class Scripting:
     async def _setting(self, requester: Requester) -> Setting:
         return Setting(self._tools_of, (await self._context.catalog(requester)).tools.routes, self._labels())
 
-    def _router(self) -> "Router":
+    def _router(self, section: Field) -> "Router":
         from pcmcp_llm.router import Router
         from pcmcp_llm.secrecy import Secrecy
+        from pcmcp_llm.settings import settings_in
 
         locker = self._context.locker
         secrecy = Secrecy(lambda text: locker.unseal(text, "model provider"), locker.scrub)
-        return Router.from_config(self._context.config_path, secrecy)
+        return Router(settings_in(section, self._context.config_path, os.environ), secrecy)
 
 
 def _compiled(script: str, setting: Setting, args: Json, screen: str = "") -> Compiled:
@@ -128,7 +133,7 @@ def _compiled(script: str, setting: Setting, args: Json, screen: str = "") -> Co
 
 
 def _target(args: Json) -> str:
-    return args.get("app") or "a desktop window"
+    return args.get("app", "").lower() or "a desktop window"
 
 
 def _text(result: Json) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from pcmcp_apps.driving.orders import TOGGLE
 from pcmcp_apps.model import Command, Kind
 
 from pcmcp.wire.jsonrpc import Json
@@ -26,6 +27,7 @@ _KINDS: dict[str, tuple[Kind, ...]] = {
     "select": ("select",),
     "run": ("command",),
 }
+_STATES = {"check": True, "uncheck": False}
 _TEXT_CHECKS = {
     "wait": (False, _WAIT_SECONDS),
     "wait_gone": (True, _WAIT_SECONDS),
@@ -53,16 +55,16 @@ class AppTarget:
         if verb in _KINDS:
             match = self._element(verb, given.by_place[-1] if verb == "menu" else first)
             is_checkbox = match.tool.element and match.tool.element.kind == "checkbox"
-            state = {"value": verb == "check"} if verb in ("check", "uncheck") and is_checkbox else {}
-            if verb == "click" and is_checkbox:
-                raise ValueError("that is a checkbox. Say which way it should be, with check or uncheck")
+            state = {"value": _STATES.get(verb, TOGGLE)} if is_checkbox else {}
             value = {"value": rest.pop()} if verb in ("fill", "select") else {}
             self._screen = first if verb == "nav" else self._screen
-            return self._of(match, Arguments(rest if verb == "run" else [], given.by_name | value), state)
+            return self._of(match, Arguments(rest if verb == "run" else [], _with_options(value, given.by_name)), state)
         if self.app.scan.framework == "cli_argparse":
             raise ValueError(f"{self.app.name} is a command-line program, so its verbs are run, assert and assert_not")
         tool = next(tool for tool in self._tools if tool.action == ("key" if verb == "key" else "expect"))
-        return self._of(Match(tool, {}), Arguments([], self._expected(verb, first, rest) | given.by_name), {})
+        return self._of(
+            Match(tool, {}), Arguments([], _with_options(self._expected(verb, first, rest), given.by_name)), {}
+        )
 
     def call_opcode(self, element: str, given: Arguments) -> Call:
         return self._of(resolve(self._tools, element, screen=self._screen, labels=self._labels), given, {})
@@ -113,7 +115,7 @@ class WindowTarget:
         more = {
             name: fitted(value, {"type": _WINDOW_OPTIONS.get(name, "string")}) for name, value in given.by_name.items()
         }
-        return Call(f"{DESKTOP}:{tool}", args | self._window | more, expect)
+        return Call(f"{DESKTOP}:{tool}", _with_options(args | self._window, more), expect)
 
     def _meaning(self, verb: str, values: list[str]) -> Call:
         first, last = values[0], values[-1]
@@ -133,6 +135,12 @@ class WindowTarget:
         if verb not in meanings:
             raise ValueError(f"a desktop window has no {verb}. For its menus, use menu")
         return meanings[verb]
+
+
+def _with_options(args: Json, options: Json) -> Json:
+    if twice := args.keys() & options.keys() - {"timeout", "window"}:
+        raise ValueError(f"`{min(twice)}` is given twice")
+    return args | options
 
 
 def _readings(route: str, path: str) -> list[Json]:
