@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Awaitable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +24,10 @@ from benchmarks.o200k import count_tokens
 from pcmcp import Gateway
 from tests.support.desktop import INHERITED, SYSTEM_PYTHON, Desktop
 
-ROUNDS = 7
+ROUNDS, STARTS = 7, 3
+OURS, THEIRS = "ours", "xa11y"
+# How many times faster each must be. Pressing an element that xa11y already holds involves no finding.
+MEASURES = {"first dump": 4, "dump": 4, "cold click": 5, "warm click": None, "click, reading back": None}
 PAUSE = 0.35  # GTK 4 acts a quarter of a second after a press, and nobody is to be charged for the other's wait
 APPS = Path(__file__).parents[1] / "tests/desktop/apps"
 
@@ -33,8 +37,8 @@ class Case(NamedTuple):
     app: str
     tool: str
     args: dict[str, Any]
-    misspelt: dict[str, Any]
-    """A click that no remembered tree may answer."""
+    cold: dict[str, Any]
+    """A call that presses the same control, and that no remembered tree may answer."""
     selector: str
 
 
@@ -44,7 +48,7 @@ CASES = (
         "mousepad",
         "select_menu_item",
         {"path": ["Edit", "Select All"]},
-        {"path": ["Edti", "Select All"]},
+        {"tool": "select_menu_item", "path": ["Edti", "Select All"]},
         "menu_item[name^='Select All']",
     ),
     Case(
@@ -52,7 +56,7 @@ CASES = (
         "gnome-calculator",
         "click_button",
         {"label": "7"},
-        {"label": "Clear Dispaly"},
+        {"tool": "select_menu_item", "path": ["7"]},
         "button[name^='7']",
     ),
     Case(
@@ -60,7 +64,7 @@ CASES = (
         "FeatherPad",
         "click_button",
         {"label": "Jump to"},
-        {"label": "Jmup to"},
+        {"tool": "click_button", "label": "Jmup to"},
         "button[name='Jump to']",
     ),
 )
@@ -69,7 +73,7 @@ CASES = (
 class Bench:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self.times: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self.times: dict[tuple[str, str, str], list[float]] = defaultdict(list)
         self.dumps: dict[str, tuple[str, str]] = {}
 
     async def call(self, tool: str, **args: Any) -> str:
@@ -77,37 +81,61 @@ class Bench:
         assert not result.get("isError"), result
         return str(result["content"][0]["text"])
 
-    async def timed(self, app: str, measure: str, work: Awaitable[Any]) -> Any:
+    async def timed(self, app: str, measure: str, side: str, work: Awaitable[Any]) -> Any:
         await asyncio.sleep(PAUSE)
         started = time.perf_counter()
         result = await work
-        self.times[app, measure].append(1000 * (time.perf_counter() - started))
+        self.times[app, measure, side].append(1000 * (time.perf_counter() - started))
         return result
 
-    def median(self, app: str, measure: str) -> float:
-        return statistics.median(self.times[app, measure])
+    def median(self, app: str, measure: str, side: str) -> float:
+        return statistics.median(self.times[app, measure, side])
+
+    async def first_dumps(self, desktop: Desktop, case: Case) -> None:
+        """Of an application that nobody has read since it started, which has yet to make its accessible objects."""
+        for side in (OURS, THEIRS) * STARTS:
+            process = desktop.start(*case.argv)
+            await self.call("wait_for", role="window", window=case.app, timeout=60)  # this reads no tree
+            await asyncio.sleep(1)
+            peer = xa11y.App.by_name(case.app)
+            work = self.call("dump_visible", window=case.app) if side == OURS else asyncio.to_thread(peer.dump)
+            await self.timed(case.app, "first dump", side, work)
+            desktop.stop(process)
+            await self.call("wait_for", window=case.app, gone=True)
 
     async def compare(self, case: Case) -> None:
         name = case.app
         await self.call("wait_for", window=name, timeout=60)
         peer = xa11y.App.by_name(name)
-        click = {**case.args, "window": name}
-        by_slip = click | case.misspelt
+        control, click = peer.locator(case.selector), partial(self.call, case.tool, **case.args, window=name)
+        bare, thread = partial(click, read_back=False), asyncio.to_thread
+
+        def press_and_read_back() -> None:
+            before = peer.dump()
+            control.press()
+            deadline = time.monotonic() + PAUSE
+            while peer.dump() == before and time.monotonic() < deadline:
+                pass
+
         for _ in range(ROUNDS):
-            ours = await self.timed(name, "dump", self.call("dump_visible", window=name))
-            theirs = await self.timed(name, "xa11y dump", asyncio.to_thread(peer.dump))
-            await self.timed(name, "click", self.call(case.tool, **click, read_back=False))
-            await self.timed(name, "xa11y click", asyncio.to_thread(peer.locator(case.selector).press))
-            await self.timed(name, "click, reading first", self.call(case.tool, **by_slip, read_back=False))
-            await self.timed(name, "click, reading back", self.call(case.tool, **click))
+            ours = await self.timed(name, "dump", OURS, self.call("dump_visible", window=name))
+            theirs = await self.timed(name, "dump", THEIRS, thread(peer.dump))
+            await self.timed(name, "warm click", OURS, bare())
+            await self.timed(name, "warm click", THEIRS, thread(control.element().press))
+            await self.timed(name, "click, reading back", OURS, click())
+            await self.timed(name, "click, reading back", THEIRS, thread(press_and_read_back))
             self.dumps.setdefault(name, (ours, theirs))
+            await self.timed(name, "cold click", OURS, self.call(**case.cold, window=name, read_back=False))
+            await self.timed(name, "cold click", THEIRS, thread(control.press))
 
     async def table(self, title: str) -> None:
         await self.call("wait_for", window=title, timeout=60)
         for first_row in range(1, 10_000, 2000):
-            dump = await self.timed(title, "dump", self.call("dump_visible", window=title, first_row=first_row))
+            dump = await self.timed(title, "dump", OURS, self.call("dump_visible", window=title, first_row=first_row))
             assert f"item {first_row} " in dump
-            await self.timed(title, "click", self.call("click_button", label="Ping", window=title, read_back=False))
+            await self.timed(
+                title, "click", OURS, self.call("click_button", label="Ping", window=title, read_back=False)
+            )
 
 
 async def measure(desktop: Desktop, home: Path) -> Bench:
@@ -115,6 +143,7 @@ async def measure(desktop: Desktop, home: Path) -> Bench:
     async with Gateway(home=home) as gateway:
         bench = Bench(gateway)
         for case in CASES:
+            await bench.first_dumps(desktop, case)
             process = desktop.start(*case.argv)
             await bench.compare(case)
             desktop.stop(process)
@@ -130,19 +159,22 @@ def main() -> None:
             os.environ.pop(name, None)
         os.environ.update(desktop.env, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring")
         bench = asyncio.run(measure(desktop, Path(home)))
-    measures = ("dump", "xa11y dump", "click", "xa11y click", "click, reading first", "click, reading back")
     tokens = iter(count_tokens(text for pair in bench.dumps.values() for text in pair))
-    print(f"| Median ms | {' | '.join(measures)} | tokens | xa11y tokens |\n|{' --- |' * (len(measures) + 3)}")
+    print(f"| Median ms, ours / xa11y's | {' | '.join(MEASURES)} | tokens a dump |\n|{' --- |' * (len(MEASURES) + 2)}")
     targets = []
     for name in bench.dumps:
-        cells = " | ".join(f"{bench.median(name, each):.0f}" for each in measures)
-        print(f"| {name} | {cells} | {next(tokens):,} | {next(tokens):,} |")
-        for each, times in (("dump", 4), ("click", 5)):
-            ratio = bench.median(name, f"xa11y {each}") / bench.median(name, each)
-            targets.append((f"{name}: {each}, times faster than xa11y", ratio, ">=", times))
+        pairs = {each: (bench.median(name, each, OURS), bench.median(name, each, THEIRS)) for each in MEASURES}
+        cells = " | ".join(f"{ours:,.0f} / {theirs:,.0f}" for ours, theirs in pairs.values())
+        print(f"| {name} | {cells} | {next(tokens):,} / {next(tokens):,} |")
+        for each, (ours, theirs) in pairs.items():
+            if times := MEASURES[each]:
+                targets.append((f"{name}: {each}, times faster than xa11y", theirs / ours, ">=", times))
+        searching = pairs["cold click"][1] / pairs["warm click"][0]
+        targets.append((f"{name}: warm click, times faster than xa11y's search and press", searching, ">=", 5))
     for title in ("gtk3 table", "qt6 table"):
         targets += [
-            (f"{title}: slowest {each}, ms", max(bench.times[title, each]), "<=", 1000) for each in ("dump", "click")
+            (f"{title}: slowest {each}, ms", max(bench.times[title, each, OURS]), "<=", 1000)
+            for each in ("dump", "click")
         ]
     sys.exit(0 if report_targets(targets) else 1)
 

@@ -152,7 +152,9 @@ async def _type_keys(seat: Seat, window: Window, node: Node, text: str, append: 
     keys.require_typable(text, allowed="")  # Enter and Tab would press or reach controls that the gate has not seen
     screen = seat.backend.screen()
     await screen.activate(window)
-    await seat.backend.focus(window, node)
+    # Keys can overtake a click, which would then undo their selection. A change of focus shows that it has landed.
+    if "focused" not in (await seat.read(window, node)).states:
+        await seat.backend.focus(window, node)
     now = await read_until(seat, window, node, lambda now: "focused" in now.states)
     if not (now and "focused" in now.states):
         raise DesktopError("no_effect", f"The {node} would not take the keyboard, so nothing was typed.")

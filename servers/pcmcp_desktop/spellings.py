@@ -7,7 +7,7 @@ import re
 from pcmcp.wire.jsonrpc import Json
 
 _CONTROL = ("label", "field", "name")
-_GUESSES = {
+_GUESSES: dict[str, dict[str, tuple[str, ...]]] = {
     "dump_visible": {"role": ("role_filter",)},
     "read_text": {"field": _CONTROL},
     "wait_for": {"label": _CONTROL, "window": ("title",)},

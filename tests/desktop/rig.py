@@ -86,7 +86,7 @@ class Stage(contextlib.ExitStack):
         with log.open("w") as stdout:
             app = App(title or args[0], self.desktop.start(*argv, stdout=stdout, env=env), log)
         if wait:
-            self.agent("wait_for", window=app.title, timeout=60)
+            self.agent("wait_for", role="window", window=app.title, timeout=60)
             self.agent("focus_window", title=app.title)
         return app
 

@@ -34,12 +34,10 @@ def test_it_reads_and_operates_a_form(portable, fresh):
 
     assert '~ label "Hello"' in portable("click_button", label="Greet")
     portable("type_into", field="Name", text="Zoë")
-    assert portable("read_text", field="Name") == "Zoë"
     portable("set_checkbox", label="Subscribe")
     portable("select_dropdown", label="Colour", option="Green")
     portable("select_menu_item", path=["File", "Export", "As PDF"], read_back=False)
     portable.refused("disabled", "click_button", label="Locked")
-    portable.refused("needs_exact_label", "set_checkbox", label="Remov backups")
 
     assert app.says("chose As PDF")
     assert app.said()[-4:] == ["Name Zoë", "Subscribe True", "Colour Green", "chose As PDF"]

@@ -21,7 +21,7 @@ def test_gnome_calculator_computes(agent, fresh):
         agent("click_button", label=key, read_back=False)
     assert '= "77×3"' in agent("click_button", label="3")
     agent("click_button", label="=")
-    assert "Found" in agent("wait_for", text="231", role="textfield")
+    assert "Found" in agent("wait_for", text="231", role="textfield", window="Calculator")
     agent("type_into", text="2^10")
     assert '"1024"' in agent("click_button", label="=")
 

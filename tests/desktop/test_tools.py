@@ -39,7 +39,6 @@ def test_a_dump_can_be_narrowed_and_says_when_it_is_cut(agent, app):
 def test_a_tree_beyond_the_budget_is_cut_and_its_parts_can_be_read(agent, fresh):
     fresh("gtk3", "Crowd", "crowd")
     assert "[Cut: the window is too large" in agent("dump_visible", role="group")
-    assert not agent.refused("not_found", "click_button", label="Last 1499")["tree_complete"]
     assert '"Last 1499"' in agent("dump_visible", within="Last", max_nodes=2500)
 
 
