@@ -2,6 +2,7 @@
 
 import logging
 import pkgutil
+from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,11 +38,19 @@ class Invoke(Protocol):
 
 
 class Foresee(Protocol):
-    async def __call__(self, name: str, args: Json, requester: Requester, unknown: Collection[str] = ()) -> None:
+    async def __call__(
+        self,
+        name: str,
+        args: Json,
+        requester: Requester,
+        unknown: Collection[str] = (),
+        promised: Counter[str] | None = None,
+    ) -> None:
         """Raises the Refusal that a call would meet now, and spends nothing.
 
         An approval that it asks for is used by the call itself. While any argument is `unknown`, it looks only for
-        standing authority, and lets a destructive call pass, to be held in its turn.
+        standing authority, and lets a destructive call pass, to be held in its turn. `promised` counts the uses of
+        each grant that earlier calls will take, and this call's are added to it.
         """
 
 
@@ -51,6 +60,8 @@ class Context:
 
     desk: Callable[[Caller], Desk]
     catalog: Callable[[Requester], Awaitable[Catalog]]
+    catalog_with: Callable[[Collection[str], Requester], Awaitable[Catalog]]
+    """It waits only for the servers that could have the tools of these names."""
     invoke: Invoke
     foresee: Foresee
     presentation: Presentation

@@ -1,7 +1,7 @@
 """Each caller's catalog, and the way from a name to the tool that will run."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -79,6 +79,20 @@ class Directory:
         for child in children:
             await child.settle()
         return self.catalog(requester.caller)
+
+    async def listed_with(self, names: Collection[str], requester: Requester) -> Catalog:
+        """With the children that could own these names. No other is waited for."""
+        caller, era = requester.caller, requester.era
+        origins = {origin_named(name, self.catalog(caller).offers.keys()) for name in names}
+        await self._roster.discover([child for child in self.children(caller) if child.origin in origins], era)
+        for name in names:
+            await self._await_owner(name, caller, era)
+        routes = self.catalog(caller).tools.routes
+        origins |= {routes[name].origin for name in names if name in routes}
+        for child in self.children(caller):
+            if child.origin in origins:
+                await child.settle()
+        return self.catalog(caller)
 
     def offer(self, child: Child) -> Offer:
         """Without the tools that are reserved for some callers."""

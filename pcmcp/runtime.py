@@ -205,6 +205,7 @@ class Runtime:
         return Context(
             desk=self._desk,
             catalog=self.directory.listed,
+            catalog_with=self.directory.listed_with,
             invoke=self.dispatcher.call_nested,
             foresee=self._foresight.check,
             presentation=self._presentation,

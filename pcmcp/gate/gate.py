@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,26 +78,25 @@ class Gate:
                 "denied", "PCMCP failed while checking this call, so it did not run. Its log has the details."
             ) from error
 
-    async def foresee(self, call: Call) -> Hold | None:
+    async def foresee(self, call: Call, promised: Counter[str]) -> str | needs.Cover | Hold:
         """What `admit` would say now. It spends nothing, and an approval that it asks for is left for the call."""
         seen = self._evidence(call)
         reasons = invariants.examine(seen)
 
-        def decide(db: Db) -> Hold | None:
-            found = self._authority(db, call, needs.needs_of(call.resolved), self._all_reasons(db, seen, reasons))
-            return found if isinstance(found, Hold) else None
+        def decide(db: Db) -> str | needs.Cover | Hold:
+            lacking = needs.needs_of(call.resolved)
+            return self._authority(db, call, lacking, self._all_reasons(db, seen, reasons), promised)
 
         return await self._vault.store.write(decide)
 
-    async def lacking_grants(self, call: Call) -> list[str]:
-        """What no grant would cover, whatever the arguments turn out to be. A destructive call needs no grant."""
+    async def standing_cover(self, call: Call, promised: Counter[str]) -> needs.Cover:
+        """What grants could cover, whatever the arguments turn out to be. A destructive call needs no grant."""
         wanted = [] if call.resolved.effect == "destructive" else needs.needs_of(call.resolved)
-        cover = await self._vault.store.read(
+        return await self._vault.store.read(
             lambda db: needs.find_cover(
-                db, self._vault.grants, call, wanted, self.configured_grants, any_arguments=True
+                db, self._vault.grants, call, wanted, self.configured_grants, any_arguments=True, promised=promised
             )
         )
-        return list(cover.unmet)
 
     def refusal_for(self, call: Call, hold: Hold) -> Refusal:
         command = self._vault.home.command("approve", hold.approval_id)
@@ -180,7 +180,9 @@ class Gate:
             reasons = [*reasons, review]
         return reasons
 
-    def _authority(self, db: Db, call: Call, lacking: list[str], reasons: list[str]) -> str | needs.Cover | Hold:
+    def _authority(
+        self, db: Db, call: Call, lacking: list[str], reasons: list[str], promised: Counter[str] | None = None
+    ) -> str | needs.Cover | Hold:
         """What lets this call run: the id of its approval, or grants."""
         digest = self._digest(call)
         approval_id, state = self.approvals.live(db, digest) or ("", None)
@@ -195,7 +197,7 @@ class Gate:
                 "denied", "That approval has been used, or its tool has changed since. Make the call itself again."
             )
 
-        cover = needs.find_cover(db, self._vault.grants, call, lacking, self.configured_grants)
+        cover = needs.find_cover(db, self._vault.grants, call, lacking, self.configured_grants, promised=promised)
         if cover.rate_wait:
             wait = math.ceil(cover.rate_wait)
             raise Refusal("denied", f"The rate of the grant for this call is spent. Try again in {wait} s.")

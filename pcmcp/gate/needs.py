@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -27,6 +28,11 @@ class Cover:
     """Each capability that is lacking, with a sentence for the person."""
     rate_wait: float = 0
 
+    @property
+    def spends(self) -> set[str]:
+        """The ids of the grants that it takes a use of."""
+        return {elder.id for grant in self.grants for elder in grant.lineage}
+
 
 def needs_of(target: Target) -> list[str]:
     """What `allow` leaves unmet. Whatever meets the origin's own capability meets its manifest's `requires` too."""
@@ -35,9 +41,16 @@ def needs_of(target: Target) -> list[str]:
 
 
 def find_cover(
-    db: Db, grants: Grants, call: Call, needs: list[str], configured: Container[str], *, any_arguments: bool = False
+    db: Db,
+    grants: Grants,
+    call: Call,
+    needs: list[str],
+    configured: Container[str],
+    *,
+    any_arguments: bool = False,
+    promised: Counter[str] | None = None,
 ) -> Cover:
-    """Takes nothing, so that the gate can take all of it or none."""
+    """Takes nothing, so that the gate can take all of it or none. `promised` uses, by grant, count as taken."""
     target, cover = call.resolved, Cover()
     automatic = toggles.loosened(db, toggles.AUTO_GRANT)
 
@@ -50,6 +63,8 @@ def find_cover(
             cover.unmet[need] = "it is destructive"
             continue
         found = grants.covering(db, _providers(need, target), call.caller.name, fits, configured)
+        if promised:
+            found = [grant for grant in found if _has_spare_use(grant, promised)]
         waits = [grants.rate_wait(db, grant) for grant in found]
         if 0 in waits:
             cover.grants.append(found[waits.index(0)])
@@ -101,6 +116,10 @@ def _providers(need: str, target: Target) -> tuple[str, ...]:
     if stand_in and need == f"{target.origin}.{target.profile.effect}" and target.effect != "destructive":
         return (*providers(need), *providers(stand_in))
     return providers(need)
+
+
+def _has_spare_use(grant: Grant, promised: Counter[str]) -> bool:
+    return all(elder.uses_left is None or elder.uses_left > promised[elder.id] for elder in grant.lineage)
 
 
 def _is_named(need: str, globs: list[str]) -> bool:

@@ -87,7 +87,7 @@ class Clerk:
             raise Refusal("denied", "An anonymous caller cannot propose a macro. Connect with a token.")
         macro = macro_from(args["macro"])
         check_name(macro.name)
-        macro, _ = pinned(macro, await self.context.catalog(requester), {})
+        macro, _ = pinned(macro, await self.context.catalog_with(macro.tools, requester), {})
         proposal = await self.proposals.offer(requester.caller.name, macro)
         if proposal.state == "rejected":
             raise Refusal("denied", "The person has rejected this macro. Do not propose it again.")

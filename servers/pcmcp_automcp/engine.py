@@ -210,7 +210,9 @@ class Engine:
         return self._reads(step, entry) or (isinstance(hints, dict) and hints.get("idempotentHint") is True)
 
     async def _entry(self, step: Step) -> Entry | None:
-        return (await self._context.catalog(self._requester)).tools.routes.get(step.tool) if step.tool else None
+        if not step.tool:
+            return None
+        return (await self._context.catalog_with([step.tool], self._requester)).tools.routes.get(step.tool)
 
     async def _stop(self, fault: _Fault, index: int) -> None:
         run, step = self._run, self._run.macro.steps[index]

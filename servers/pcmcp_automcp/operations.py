@@ -173,7 +173,7 @@ async def _pinned(clerk: Clerk, macro: Macro, source: Proposal | Saved | None) -
     for tool in macro.tools:
         if sighting := await load(clerk.context.locker, shelf(SIGHTINGS, caller) + tool, Sighting):
             seen[tool] = sighting
-    catalog = await clerk.context.catalog(_requester(caller))
+    catalog = await clerk.context.catalog_with(macro.tools, _requester(caller))
     return Saved(*pinned(macro, catalog, seen), time.time(), caller)
 
 

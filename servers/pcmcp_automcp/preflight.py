@@ -1,5 +1,6 @@
 """Everything that can be known of a run's remaining steps, checked before it takes any of them."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -25,6 +26,7 @@ class Preflight:
         self._library = library
         self._requester = requester
         self._calls = 0
+        self._promised: Counter[str] = Counter()
 
     async def holds(self, run: Run) -> list[Refusal]:
         """Raises any other refusal. Each has `step` among its details."""
@@ -66,7 +68,7 @@ class Preflight:
         if unknown and (fault := fault_in_part(schema, args, unknown)):
             raise Refusal("invalid_arguments", f"Its arguments are invalid: {fault}.")
         try:
-            await self._context.foresee(step.tool, args, self._requester, unknown)
+            await self._context.foresee(step.tool, args, self._requester, unknown, self._promised)
         except Refusal as refusal:
             if refusal.code != "approval_required":
                 raise
@@ -88,7 +90,7 @@ class Preflight:
             raise Refusal("quarantined", message, step=index + 1)
 
     async def _entry(self, step: Step) -> Entry | None:
-        return (await self._context.catalog(self._requester)).tools.routes.get(step.tool)
+        return (await self._context.catalog_with([step.tool], self._requester)).tools.routes.get(step.tool)
 
     async def _mark(self, saved: Saved, stale: str) -> None:
         def mark(now: Saved | None) -> Saved | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 
 import pytest
 
@@ -9,7 +10,7 @@ from pcmcp.errors import PcmcpError
 from pcmcp.vault.secrets import Binding
 from tests.automcp.tracker import COMMENT, CREATE, LABEL, statuses, step, takes
 from tests.gate.rig import CANARY, answer, approve, grant, held, keep_secret, sql
-from tests.support.site import eventually, refusal
+from tests.support.site import eventually, refusal, tool
 
 pytestmark = pytest.mark.anyio
 
@@ -110,6 +111,29 @@ async def test_a_grant_is_looked_for_first_and_spent_once_by_each_step(tracker):
         await answer(gateway, "macro_run", call)
         await held(gateway, "macro_run", call)
     assert tracker.names == ["search", "create"] * 2
+
+
+@pytest.mark.parametrize("last", [LABEL, step("log_in")], ids=["bound", "known"])
+async def test_a_grant_with_too_few_uses_holds_the_run_before_its_first_step(tracker, last):
+    tracker.policy["allow"] = "read"
+    call = unsaved(CREATE, COMMENT, last)
+    async with tracker.gateway() as gateway:
+        await grant("t.write", uses=2)
+        hold = await held(gateway, "macro_run", call)
+        assert (hold["step"], tracker.received) == (3, [])
+        await approve(hold["approval_id"])
+        assert statuses(await answer(gateway, "macro_run", call)) == ["done"] * 3
+    assert len(tracker.received) == 3
+
+
+async def test_a_run_does_not_start_or_wait_for_a_server_that_it_has_no_step_in(site, tracker):
+    started = site.folder / "started"
+    silent = {"command": sys.executable, "args": ["-c", f"open({str(started)!r}, 'w'); import sys; sys.stdin.read()"]}
+    site.configure({"silent": silent, "app": site.echo(tool("get", "read"))}, builtins={"automcp": {}})
+    await tracker.save("look", step("search"), {"tool": "app:get"})
+    async with tracker.gateway() as gateway:
+        assert statuses(await answer(gateway, "automcp:look")) == ["done", "done"]
+    assert not started.exists()
 
 
 @pytest.mark.parametrize(
