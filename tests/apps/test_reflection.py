@@ -120,3 +120,15 @@ def test_a_command_that_no_group_is_seen_to_take_is_reported(tmp_path):
     )
     found = scan(written(tmp_path, {"tool.py": source}) / "tool.py")
     assert found.unresolved == ("tool.py:3: this command could not be tied to a program",)
+
+
+def test_choices_from_a_packages_names_are_left_open(tmp_path):
+    source = """
+        import argparse, formats
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--to", choices=[name for name in dir(formats) if not name.startswith("_")])
+        parser.parse_args()
+        """
+    files = {"tool.py": source, "formats/__init__.py": "from . import csv as _csv\ntext = 1", "formats/csv.py": ""}
+    (element,) = scan(written(tmp_path, files)).elements
+    assert element.command.parameters[0].choices == ()

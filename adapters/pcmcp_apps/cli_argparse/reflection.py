@@ -112,7 +112,9 @@ def _names_in(holder: Any) -> list[Any]:
         names = set(holder.attributes).union(*(base.attributes for base in lineage if isinstance(base, Class)))
     else:
         return [UNKNOWN]
-    return sorted(name for name in names if isinstance(name, str) and name.isidentifier())
+    # A package also has whichever of its modules anything has imported.
+    more = [UNKNOWN] if isinstance(holder, Module) and holder.path.stem == "__init__" else []
+    return [*sorted(name for name in names if isinstance(name, str) and name.isidentifier()), *more]
 
 
 def _is_a(kind: type) -> Callable[[Any], Any]:
