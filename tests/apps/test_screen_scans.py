@@ -158,7 +158,7 @@ def test_damaged_markup_never_crashes_the_scan(tmp_path_factory, cuts):
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "tree_sitter", None)
-    with pytest.raises(AppError, match="needs the `apps` extra.* install "):
+    with pytest.raises(AppError, match=r"needs the `apps` extra.* install "):
         scan(HERE / "board")
 
 
