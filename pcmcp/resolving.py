@@ -57,11 +57,8 @@ class Resolver:
         route, only_reads, not_found = await self.identify(call, requester)
         self._check(route, call)
         if route.child.complete:
-            given, call.arguments = (
-                call.arguments,
-                await route.child.complete(route.entry.name, call.arguments, requester),
-            )
-            call.filled_in = [name for name, value in call.arguments.items() if value != given.get(name)]
+            call.given = call.arguments
+            call.arguments = await route.child.complete(route.entry.name, call.given, requester)
             call.target = _target(route, call.arguments)
         if not_found and call.resolved.effect != "read":  # as its arguments can make it
             call.target, call.repairs = None, ()

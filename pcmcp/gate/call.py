@@ -62,8 +62,8 @@ class Call:
     """Whether admitting it used up an approval, or a use of a grant."""
     repairs: Sequence[str] = ()
     """What was changed in its name or arguments, without which it would have failed."""
-    filled_in: Sequence[str] = ()
-    """The arguments that its child completed, which its caller may have no right to see."""
+    given: Json | None = None
+    """Its arguments before its child completed them."""
     parent: int | None = None
     """The record of the call that made this one."""
     run: str | None = None
@@ -83,6 +83,12 @@ class Call:
         return self.target
 
     @property
+    def filled_in(self) -> list[str]:
+        """The arguments that its child completed, which its caller may have no right to see."""
+        given = self.given
+        return [] if given is None else [name for name, value in self.arguments.items() if value != given.get(name)]
+
+    @property
     def brings_input(self) -> bool:
         """Whether it claims to answer a child's `input_required`."""
         return "inputResponses" in self.params or "requestState" in self.params
@@ -94,7 +100,8 @@ class Call:
     def witnessed(self, result: Result | None) -> "Witnessed":
         target, ok = self.resolved, result is not None and member(result, "isError") is not True
         tool = target.id, target.definition, target.profile
-        return Witnessed(self.caller, *tool, target.effect, self.arguments, result, ok, bool(self.parent))
+        arguments = self.arguments if self.given is None else self.given  # what was completed held only for now
+        return Witnessed(self.caller, *tool, target.effect, arguments, result, ok, bool(self.parent))
 
 
 class Witnessed(NamedTuple):

@@ -20,7 +20,8 @@ def test_a_canary_secret_appears_in_no_output_and_no_file(site):
     site.set_password()
     outputs = [site.run("secret", "set", "canary", input=CANARY).stdout]
     outputs.append(site.operator("secret", "set", "bank", "--for", "app:login", "--arg", "password", input=bound))
-    site.configure({"app": careless(site, allow="write", env={"TOKEN": "${secret:canary}"})}, builtins={})
+    app = careless(site, allow="write", env={"TOKEN": "${secret:canary}"})
+    site.configure({"app": app}, builtins={}, catalog="full")
 
     for meta in ({}, MODERN | {"io.modelcontextprotocol/logLevel": "debug"}):
         meta = {"_meta": meta | {"progressToken": 1}}
