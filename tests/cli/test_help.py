@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 HEAVY = ("asyncio", "apsw", "cryptography", "httpx2", "mcp", "pcmcp.runtime", "yaml")
-STILL_EAGER = ("console", "store", "find", "optimize", "web", "app", "macros", "chat", "bridge")
+STILL_EAGER = ("find", "optimize", "web", "app", "store", "macros", "chat", "bridge")
 
 # What one command imports stays imported, so the first that is named is at fault.
 SCRIPT = """
