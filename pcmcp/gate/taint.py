@@ -27,8 +27,8 @@ def taint(db: Db, chain: Chain, caller: str, tool: str, record: int, sign: str) 
 
 
 def taint_of(db: Db, caller: str) -> str | None:
-    cause: str | None = db.execute("SELECT cause FROM taints WHERE caller = ? AND until > ?", (caller, time.time())).get
-    return cause
+    row = db.execute("SELECT cause, until FROM taints WHERE caller = ?", (caller,)).get
+    return str(row[0]) if row and row[1] > time.time() else None
 
 
 def tainted(db: Db) -> dict[str, str]:

@@ -138,10 +138,9 @@ def named(name: str) -> Toggle:
 
 
 def loosened(db: Db, toggle: Toggle) -> Loosened | None:
-    row = db.execute(
-        "SELECT until, cap FROM toggles WHERE name = ? AND coalesce(until > ?, TRUE)", (toggle.name, time.time())
-    ).get
-    return Loosened(row[0], json.loads(row[1])) if row else None
+    # The clock stays out of the query, so that PostgreSQL is asked once for all the calls of a commit.
+    row = db.execute("SELECT until, cap FROM toggles WHERE name = ?", (toggle.name,)).get
+    return Loosened(row[0], json.loads(row[1])) if row and (row[0] is None or row[0] > time.time()) else None
 
 
 def check_cooldown(db: Db, toggle: Toggle) -> None:
