@@ -10,7 +10,7 @@ REQUIREMENTS: dict[Extra, tuple[str, ...]] = {
     "apps": ("tree-sitter>=0.25", "tree-sitter-javascript>=0.25", "tree-sitter-typescript>=0.23"),
     "browser": ("playwright>=1.66",),
     "otel": ("opentelemetry-exporter-otlp-proto-http>=1.30", "opentelemetry-sdk>=1.30"),
-    "postgres": ("greenlet>=3", "psycopg[binary]>=3.2"),
+    "postgres": ("greenlet>=3", "psycopg[binary]>=3.3"),
 }
 
 
