@@ -184,7 +184,8 @@ def test_a_held_run_s_step_is_approved_in_place_and_the_run_resumed(scene, visit
     with Host(command=[*impatient, "serve"]) as host:
         assert code(host.greet().call("automcp:jot")) == "approval_required"
 
-    press(page, "jot")
+    visit("approvals")
+    press(visit("macros"), "jot")
     press(page.get_by_role("dialog"), "Approve once")
     expect(page.get_by_role("dialog").get_by_role("article")).to_have_count(0)
     press(page.get_by_role("dialog"), "Resume")

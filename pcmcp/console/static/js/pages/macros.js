@@ -24,9 +24,8 @@ export default {
     const advice = "Once an agent has made the same calls three times, they are proposed here, with the evidence.";
     const proposals = h(".stack");
     const nothing = h(".card", { hidden: true }, empty("macros", "No proposals", advice));
-    const macros = table({ Macro: "named", Steps: "wide.muted", Effect: "snug", Actions: "end" }, macroCells, {
-      whenEmpty: () => null,
-    });
+    const columns = { Macro: "named", Steps: "wide.muted", Effect: "snug", Actions: "end" };
+    const macros = table(columns, (macro) => macroCells(macro, reload), { whenEmpty: () => null });
     const runs = table({ Status: "snug", Macro: "wide", Caller: "snug", Began: "end.muted" }, runCells, {
       whenEmpty: () => null,
     });
@@ -35,7 +34,7 @@ export default {
     fill(body, proposals, nothing, approved, lately);
     fill(
       actions,
-      button([icon("add"), "Write one"], () => editMacro("New macro", null, STARTER)),
+      button([icon("add"), "Write one"], () => editMacro("New macro", null, STARTER).then(reload)),
     );
     if (parameters.has("run")) openRun(parameters.get("run")).catch((error) => toast(error.message, "bad"));
 
@@ -107,17 +106,17 @@ function evidence({ occurrences, sessions, success, last_seen, examples }, calle
   );
 }
 
-function macroCells({ id, tool, steps, effect, problem, yaml }) {
+function macroCells({ id, tool, steps, effect, problem, yaml }, reload) {
   async function remove() {
     if (await confirm(`Remove ${id}?`, "Agents will no longer have this tool.", "Remove", "danger"))
-      await ask("macros/remove", { id });
+      await ask("macros/remove", { id }).then(reload);
   }
   return [
     link("servers", { tool }, toolName(id)),
     [h("", steps.join(" → ")), problem && h("small.bad", problem)],
     [effectBadge(effect), problem && badge("stale", "warn")],
     [
-      button(problem ? "Review" : "Edit", () => editMacro(`Edit ${id}`, id, yaml), "small"),
+      button(problem ? "Review" : "Edit", () => editMacro(`Edit ${id}`, id, yaml).then(reload), "small"),
       button("Remove", remove, "small.danger"),
     ],
   ];
