@@ -5,11 +5,9 @@ import collections
 import contextlib
 import logging
 import math
-import os
 import random
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from msgspec import structs
@@ -20,7 +18,6 @@ from pcmcp_llm.messages import Event, ModelError, Reply, Request
 from pcmcp_llm.models import Models
 from pcmcp_llm.routes import Route, Settings
 from pcmcp_llm.secrecy import Secrecy
-from pcmcp_llm.settings import load_settings
 from pcmcp_llm.splice import without_reasoning
 
 log = logging.getLogger(__name__)
@@ -40,10 +37,6 @@ class Router:
         self.models = Models(secrecy)
         self._clock = clock or Clock()
         self._seating = Seating()
-
-    @classmethod
-    def from_config(cls, path: Path, secrecy: Secrecy) -> Self:
-        return cls(load_settings(path, os.environ), secrecy)
 
     async def __aenter__(self) -> Self:
         return self

@@ -68,9 +68,3 @@ def standalone(origin: str, name: str, *, with_servers: bool = False) -> click.C
     return Command(
         name, callback=callback, params=[*serve.params, allow], help=f"Serve PCMCP's {origin} child by itself."
     )
-
-
-def cancel_on_signals() -> None:
-    from pcmcp.cli import signals
-
-    signals.cancel_on_signals()
