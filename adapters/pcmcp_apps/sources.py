@@ -1,11 +1,11 @@
 """An app's source files, found and read within limits."""
 
-import codecs
 import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from pcmcp.config.text import decoded
 from pcmcp_apps.model import AppError
 
 MAX_ENTRIES = 100_000
@@ -42,9 +42,8 @@ class Sources:
 
     def text(self, path: Path) -> str:
         data = self.data(path) or b""
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            text = data.decode("utf-16" if is_wide else "utf-8-sig")
+            text = decoded(data)
         except UnicodeDecodeError:
             text = data.decode("cp1252", "replace")
         return text.replace("\r\n", "\n").replace("\r", "\n")

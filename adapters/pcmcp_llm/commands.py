@@ -11,6 +11,7 @@ import click
 from pcmcp.cli.command import NAME, Command, Parsed, caller_option, config_option, open_home, workspace_option
 from pcmcp.cli.terminal import has_terminal
 from pcmcp.config.model import CatalogMode
+from pcmcp.config.text import decoded
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError
 from pcmcp_llm.presets import ToolMode
@@ -129,4 +130,4 @@ def _route(settings: Settings, model: str | None, upstream: str | None) -> Route
 def _piped() -> str:
     if len(data := sys.stdin.buffer.read(_PROMPT_BYTES + 1)) > _PROMPT_BYTES:
         raise PcmcpError(f"The prompt is larger than {_PROMPT_BYTES >> 20} MiB. Let a tool read the file instead.")
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").strip()
+    return decoded(data, "replace").strip()

@@ -1,6 +1,5 @@
 """Makes sure that a command which confers authority comes from the operator, and not from an agent's shell."""
 
-import codecs
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ import click
 
 from pcmcp.children.environment import LINEAGE
 from pcmcp.cli.terminal import has_terminal, read_line
+from pcmcp.config.text import decoded
 from pcmcp.errors import PcmcpError
 from pcmcp.text import harmless
 
@@ -79,10 +79,8 @@ class Operator:
     def _rest(self) -> str:
         if self._piped is None:
             data = sys.stdin.buffer.read(_STDIN_BYTES)
-            try:  # PowerShell and Notepad write byte order marks
-                self._piped = data.decode(
-                    "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-                )
+            try:
+                self._piped = decoded(data)
             except UnicodeDecodeError:
                 raise PcmcpError("The input is not UTF-8 text. Encode binary data as base64 first.") from None
         return self._piped

@@ -9,6 +9,7 @@ import click
 
 from pcmcp.cli.command import Command
 from pcmcp.cli.output import print_json
+from pcmcp.config.text import decoded
 from pcmcp.errors import PcmcpError
 from pcmcp.text import harmless
 
@@ -24,7 +25,7 @@ def parse(path: Path, in_reasoning: bool, resolve_paraphrases: bool, explain: bo
     from pcmcp import lenient
 
     tools = _tools(path)
-    text = _decoded(sys.stdin.buffer.read())  # as bytes, so that line ends inside values stay as they were
+    text = decoded(sys.stdin.buffer.read(), "replace")  # as bytes, so that line ends inside values stay as they were
     reply = lenient.parse(text, tools, in_reasoning=in_reasoning, resolve_paraphrases=resolve_paraphrases)
     calls = [{"name": call.name, "arguments": call.arguments} for call in reply.calls]
     print_json({"calls": calls, "content": reply.content, "reasoning": reply.reasoning, "flags": reply.flags})
@@ -35,7 +36,7 @@ def parse(path: Path, in_reasoning: bool, resolve_paraphrases: bool, explain: bo
 
 def _tools(path: Path) -> list[Any]:
     try:
-        document = json.loads(_decoded(path.read_bytes()))
+        document = json.loads(decoded(path.read_bytes(), "replace"))
     except OSError as error:
         raise PcmcpError(f"Cannot read {path}: {error.strerror}. Give --tools a JSON file that lists tools.") from None
     except (ValueError, RecursionError) as error:
@@ -45,7 +46,3 @@ def _tools(path: Path) -> list[Any]:
     if not isinstance(document, list):
         raise PcmcpError(f"{path} lists no tools. It must be a JSON list of them, or an object with a `tools` list.")
     return document
-
-
-def _decoded(data: bytes) -> str:
-    return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")

@@ -1,4 +1,4 @@
-"""Reads a text file, whichever editor or shell saved it."""
+"""Reads text from a file or a pipe, whichever editor or shell saved it."""
 
 import codecs
 import stat
@@ -32,6 +32,12 @@ def read_exactly(path: Path, *, max_mebibytes: int) -> tuple[str, str]:
         raise PcmcpError(
             f"{path}:{len(lines)}:{len(lines[-1]) + 1}: this is not {encoding.upper()} text. Save the file as UTF-8."
         ) from None
+
+
+def decoded(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, unless a byte order mark says UTF-16, as PowerShell's and Notepad's may. Line ends stay as they are."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors)
 
 
 def _read_bytes(path: Path, max_mebibytes: int) -> bytes:
