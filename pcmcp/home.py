@@ -1,10 +1,12 @@
 """The folder that holds all state."""
 
+import contextlib
 import hashlib
 import os
 import shlex
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,6 +79,13 @@ class Home:
 
 def write_private(path: Path, data: bytes) -> None:
     """Replace a file with an owner-only one. A crash leaves the old content or the new, never a mix."""
+    with drafted(path, data) as draft:
+        draft.replace(path)
+
+
+@contextlib.contextmanager
+def drafted(path: Path, data: bytes) -> Iterator[Path]:
+    """An owner-only file beside `path`, with `data` safely on disk. It is removed unless it has been moved."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     draft = Path(name)
     try:
@@ -84,7 +93,7 @@ def write_private(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(descriptor)
-        draft.replace(path)
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 

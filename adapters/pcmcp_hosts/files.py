@@ -4,12 +4,12 @@ import contextlib
 import os
 import stat
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from pcmcp.config.text import read_exactly
 from pcmcp.errors import PcmcpError
+from pcmcp.home import drafted
 
 MAX_MEBIBYTES = 128  # Claude Code keeps its history beside its servers
 
@@ -71,13 +71,7 @@ class TextFile:
     def _replace(self, data: bytes, private: bool) -> None:
         target = self._target
         target.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-        draft = Path(name)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(descriptor)
+        with drafted(target, data) as draft:
             if self.exists:
                 status = target.stat()
                 draft.chmod(stat.S_IMODE(status.st_mode) & (0o700 if private else 0o777))
@@ -87,8 +81,6 @@ class TextFile:
             if self.has_changed:
                 raise PcmcpError(f"{self.path} was changed by another program meanwhile. Run this again.")
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
