@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections.abc import Container
 from datetime import UTC, datetime
 from typing import Any
 
@@ -43,6 +44,15 @@ def duration(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """The first of `name`, `name_2`, `name_3` and so on that is free."""
+    number, candidate = 1, name
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
 
 
 def _is_visible(char: str) -> bool:

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct, structs
+
+from pcmcp.text import unused
 
 Framework = Literal["cli_argparse", "web_react", "android_xml"]
 Kind = Literal["command", "route", "button", "link", "field", "checkbox", "select"]
@@ -118,14 +120,6 @@ def slug(text: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKD", text))
     bare = "".join(char for char in spaced if not unicodedata.combining(char))
     return "_".join(re.findall(r"[^\W_]+", bare.casefold()))
-
-
-def unused(name: str, taken: Container[str]) -> str:
-    number, candidate = 1, name
-    while candidate in taken:
-        number += 1
-        candidate = f"{name}_{number}"
-    return candidate
 
 
 def named(elements: Iterable[Element]) -> tuple[Element, ...]:

@@ -1,6 +1,5 @@
 """Names for sites and their tools. No I/O."""
 
-import itertools
 import re
 from collections.abc import Collection, Container
 from pathlib import PurePosixPath
@@ -8,6 +7,8 @@ from urllib.parse import unquote
 
 from pcmcp_net.messages import WebError
 from pcmcp_net.origins import DEFAULT_PORTS, Url
+
+from pcmcp.text import unused
 
 _SITE_NAME = re.compile(r"[A-Za-z](?:_?[A-Za-z0-9-])*")
 _SITE_NAME_LENGTH = 40
@@ -30,10 +31,8 @@ def tool_name(site: str, name: str, sites: Collection[str]) -> str:
     return f"{site}__{name}" if imitates else whole
 
 
-def unused(name: str, taken: Container[str]) -> str:
-    name = name.lstrip("_") or "tool"
-    numbered = (f"{name}_{number}" for number in itertools.count(2))
-    return next(each for each in itertools.chain([name], numbered) if each not in taken)
+def unused_tool_name(name: str, taken: Container[str]) -> str:
+    return unused(name.lstrip("_") or "tool", taken)
 
 
 def _default_name(source: str) -> str:

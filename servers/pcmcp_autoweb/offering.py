@@ -10,7 +10,7 @@ from pcmcp.catalog.manifests import ToolRule
 from pcmcp.text import clipped
 from pcmcp.wire.jsonrpc import Json
 from pcmcp_autoweb.model import Seen, Site
-from pcmcp_autoweb.naming import tool_name, unused
+from pcmcp_autoweb.naming import tool_name, unused_tool_name
 from pcmcp_autoweb.openapi.model import Operation
 from pcmcp_autoweb.rules import form_rule, operation_rule
 
@@ -64,7 +64,7 @@ def learnt(site: Site, known: Sequence[Seen], found: Sequence[Seen]) -> list[See
         if not before and (old := unseen.pop((seen.page, seen.shape.description), None)) and _replaces(seen, old):
             before = by_key.pop(old.shape.key)
         is_search = seen.shape.is_search and "search" not in taken
-        name = before.name if before else "search" if is_search else unused(seen.shape.name, taken)
+        name = before.name if before else "search" if is_search else unused_tool_name(seen.shape.name, taken)
         by_key[seen.shape.key] = structs.replace(seen, name=name)
         taken.add(name)
     return list(by_key.values())[-REMEMBERED_FORMS:]
@@ -92,7 +92,7 @@ def _replaces(new: Seen, old: Seen) -> bool:
 def _operations(site: Site) -> dict[str, Operation]:
     named: dict[str, Operation | None] = {"navigate": None}
     for operation in site.api.operations if site.api else ():
-        named[unused(operation.name, named)] = operation
+        named[unused_tool_name(operation.name, named)] = operation
     return {name: operation for name, operation in named.items() if operation}
 
 

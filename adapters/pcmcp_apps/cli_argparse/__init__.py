@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from pcmcp.text import unused
 from pcmcp_apps.cli_argparse.commands import commands_of
 from pcmcp_apps.cli_argparse.for_argparse import Argparse
 from pcmcp_apps.cli_argparse.for_click import Click
@@ -19,7 +20,7 @@ from pcmcp_apps.cli_argparse.programs import MENTIONS_PARSER, click_version, pro
 from pcmcp_apps.cli_argparse.reflection import Reflection
 from pcmcp_apps.cli_argparse.tracer import Tracer
 from pcmcp_apps.cli_argparse.values import Class, Draft, Function, Module
-from pcmcp_apps.model import Element, Launch, Scan, slug, unused
+from pcmcp_apps.model import Element, Launch, Scan, slug
 from pcmcp_apps.sources import Sources
 
 MAX_PROGRAMS = 30

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from pcmcp.text import unused
 from pcmcp_apps.cli_argparse.values import Draft, is_literal
-from pcmcp_apps.model import Command, Element, Launch, Parameter, unused
+from pcmcp_apps.model import Command, Element, Launch, Parameter
 
 _RESERVED = ("stdin", "cwd")  # every command takes these
 _MAX_DEPTH = 8

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from msgspec import UNSET, json
 
 from pcmcp.catalog.labels import words_of
+from pcmcp.text import unused
 from pcmcp.vault.scrub import PLACEHOLDER
 from pcmcp.wire.jsonrpc import Json
 from pcmcp_automcp.bindings import Binding, Path, as_text, bindings_in, escaped
@@ -167,11 +168,6 @@ def _is_sensitive(name: str, value: Any) -> bool:
 def identifier(text: str) -> str:
     name = re.sub(r"[^A-Za-z0-9_]+", "_", text).strip("_")[:40] or "value"
     return name if name[0].isalpha() else f"x{name}"
-
-
-def unused(name: str, taken: Collection[str]) -> str:
-    names = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 3)))
-    return next(candidate for candidate in names if candidate not in taken)
 
 
 def _parts(slot: Slot) -> list[Slot]:
