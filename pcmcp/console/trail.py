@@ -8,7 +8,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, get_args
 
 import msgspec
@@ -17,26 +16,15 @@ from pcmcp.errors import RefusalCode
 from pcmcp.store import Db
 from pcmcp.store.db import as_text
 from pcmcp.vault.audit import reading
-from pcmcp.vault.audit.reading import Entry, Query
+from pcmcp.vault.audit.reading import CALLS, OPEN_CALLS, Entry, Query
 
 SLICES = 60
 SAMPLE = 1500
 
-# Each is the condition of a partial index, which is used only by a query that repeats it.
-_ENDED = "kind = 'call' AND status <> 'unknown'"
-_OPEN = "kind = 'call' AND status = 'unknown'"
 # Ruling out the common status first is much quicker where each call's is read.
 _REFUSED = f"status <> 'ok' AND status IN {get_args(RefusalCode)}"
-# One index probe for each tool, where DISTINCT would read every record.
-_TOOLS = f"""
-    WITH RECURSIVE seen(tool) AS (
-        SELECT min(tool) FROM audit WHERE {_ENDED}
-        UNION ALL
-        SELECT (SELECT min(tool) FROM audit WHERE {_ENDED} AND tool > seen.tool) FROM seen WHERE tool IS NOT NULL
-    ) SELECT tool FROM seen UNION SELECT tool FROM audit WHERE {_OPEN}
-"""
 # Cast, so that a trail with a mangled record can still be read.
-_CALLS = """
+_SAMPLED = """
     SELECT CAST(a.at AS INTEGER), a.id, CAST(a.caller AS BLOB), CAST(a.tool AS BLOB), CAST(a.status AS BLOB),
         CAST(a.detail AS BLOB), CAST(o.detail AS BLOB)
     FROM audit a LEFT JOIN audit o ON o.id = a.outcome
@@ -74,13 +62,13 @@ _read_detail = msgspec.json.Decoder(_Detail).decode
 def slices(db: Db, since: float, until: float, tool: str | None, caller: str | None) -> list[Slice]:
     start, width = round(since * 1e6), max(1, round((until - since) * 1e6 / SLICES))
     found = {start + step * width: Slice() for step in range(SLICES)}
-    tools = [] if tool is None else [known for (known,) in db.execute(_TOOLS) if known and _is_named(known, tool)]
+    tools = [] if tool is None else reading.tools_named(db, tool)
     if tools or tool is None:
         selection = _Selection(db, width, tools, caller)
         found |= selection.counted(list(found))
         share = _fair_share([each.calls for each in found.values()], SAMPLE)
         newest = selection.newest([began for began, each in found.items() if each.calls], share)
-        for call in sorted(_call(*row) for row in db.execute(_CALLS, (f"[{','.join(newest)}]",))):
+        for call in sorted(_call(*row) for row in db.execute(_SAMPLED, (f"[{','.join(newest)}]",))):
             sample = found[call.microsecond - (call.microsecond - start) % width].sample
             sample.append(call)
             del sample[:-share]
@@ -111,7 +99,7 @@ def steps(db: Db, call: Entry) -> list[Entry]:
     near = "SELECT at, id, detail FROM audit WHERE {} AND at >= ? AND at <= ? AND caller = ? ORDER BY at LIMIT ?"
     sql = f"SELECT at, id FROM ({near}) AS near WHERE detail LIKE ?"
     values = began, ended, call["caller"], _NEAR_A_MACRO, f'%"parent":{call["id"]}%'
-    likely = sorted(row for kind in (_ENDED, _OPEN) for row in db.execute(sql.format(kind), values))
+    likely = sorted(row for kind in (CALLS, OPEN_CALLS) for row in db.execute(sql.format(kind), values))
     return [step for _, number in likely if (step := reading.record(db, number)) and step.get("parent") == call["id"]]
 
 
@@ -125,19 +113,19 @@ class _Selection:
     caller: str | None
 
     def counted(self, starts: list[int]) -> dict[int, Slice]:
-        ended = self._source(_ENDED)
+        ended = self._source(CALLS)
         if self.tools:  # their index has each call's status, so one pass counts both
             both = f"SELECT count(*) || ',' || count(*) FILTER (WHERE {_REFUSED}) {ended}"
         else:  # the index by time has none, and the one by status has few refusals
             both = f"SELECT (SELECT count(*) {ended}) || ',' || (SELECT count(*) {ended} AND {_REFUSED})"
-        rows = self._for_each(starts, [both, f"SELECT count(*) {self._source(_OPEN)}"])
+        rows = self._for_each(starts, [both, f"SELECT count(*) {self._source(OPEN_CALLS)}"])
         counts = ((began, *map(int, pair.split(",")), still_open) for began, pair, still_open in rows)
         return {began: Slice(calls + still_open, refused) for began, calls, refused, still_open in counts}
 
     def newest(self, starts: list[int], size: int) -> list[str]:
         """Lists of ids, with commas: up to `size` of each slice's ended calls, and as many of its open ones."""
         listed = "SELECT string_agg(CAST(id AS TEXT), ',') FROM (SELECT id {} ORDER BY at DESC LIMIT {:d}) AS newest"
-        rows = self._for_each(starts, [listed.format(self._source(kind), size) for kind in (_ENDED, _OPEN)])
+        rows = self._for_each(starts, [listed.format(self._source(kind), size) for kind in (CALLS, OPEN_CALLS)])
         return [ids for _, *lists in rows for ids in lists if ids]
 
     def _source(self, condition: str) -> str:
@@ -172,7 +160,3 @@ def _fair_share(counts: Sequence[int], budget: int) -> int:
             return share
         budget -= count
     return max(counts)
-
-
-def _is_named(tool: str, pattern: str) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for name in (tool, tool.partition(":")[2]))

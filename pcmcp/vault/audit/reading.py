@@ -12,13 +12,14 @@ import msgspec
 from pcmcp.store import Db
 from pcmcp.store.db import as_text
 from pcmcp.text import moment
+from pcmcp.vault.audit.chain import heads, start_of
 from pcmcp.vault.audit.pruning import lane_starts
 
 Entry = dict[str, Any]
 
 # Each condition is that of a partial index, which SQLite uses only if the query repeats it.
-_CALLS = "kind = 'call' AND status <> 'unknown'"
-_OPEN_CALLS = "kind = 'call' AND status = 'unknown'"
+CALLS = "kind = 'call' AND status <> 'unknown'"
+OPEN_CALLS = "kind = 'call' AND status = 'unknown'"
 _ABOUT = "SELECT 1 FROM audit_subjects WHERE subject = :subject AND record = audit.id"
 _RARE = 20_000
 _ENTRIES_AT_ONCE = 100
@@ -32,12 +33,12 @@ _ENTRY = """
 # One index probe for each distinct tool, where DISTINCT would read every record.
 _TOOLS = f"""
     WITH RECURSIVE seen(tool) AS (
-        SELECT min(tool) FROM audit INDEXED BY calls_by_tool WHERE {_CALLS}
+        SELECT min(tool) FROM audit INDEXED BY calls_by_tool WHERE {CALLS}
         UNION ALL
-        SELECT (SELECT min(tool) FROM audit INDEXED BY calls_by_tool WHERE {_CALLS} AND tool > seen.tool)
+        SELECT (SELECT min(tool) FROM audit INDEXED BY calls_by_tool WHERE {CALLS} AND tool > seen.tool)
         FROM seen WHERE tool IS NOT NULL
     ) SELECT tool FROM seen WHERE tool IS NOT NULL
-    UNION SELECT tool FROM audit INDEXED BY open_calls WHERE {_OPEN_CALLS} AND tool IS NOT NULL
+    UNION SELECT tool FROM audit INDEXED BY open_calls WHERE {OPEN_CALLS} AND tool IS NOT NULL
 """
 
 
@@ -71,10 +72,15 @@ def record(db: Db, number: int) -> Entry | None:
 
 def tools_used(db: Db, caller: str, calls: int) -> list[str]:
     """Of a caller's latest successful calls, newest first. It looks no further back than the latest of anyone's."""
-    source = f"audit INDEXED BY calls_by_status WHERE {_CALLS} AND status = 'ok'"
+    source = f"audit INDEXED BY calls_by_status WHERE {CALLS} AND status = 'ok'"
     latest = f"SELECT id, caller FROM {source} ORDER BY at DESC LIMIT ?"
     sql = f"SELECT (SELECT tool FROM audit WHERE id = latest.id) FROM ({latest}) AS latest WHERE caller = ? LIMIT ?"
     return [tool for (tool,) in db.execute(sql, (calls * 10, caller, calls))]
+
+
+def tools_named(db: Db, pattern: str) -> list[str]:
+    """Of those in the trail."""
+    return [tool for (tool,) in db.execute(_TOOLS) if _is_named(tool, pattern)]
 
 
 def has_calls(db: Db) -> bool:
@@ -92,7 +98,7 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
     }
     wanted = "".join(f" AND {clause}" for clause, value in filters.items() if value is not None)
 
-    tools = None if query.tool is None else [tool for (tool,) in db.execute(_TOOLS) if _is_named(tool, query.tool)]
+    tools = None if query.tool is None else tools_named(db, query.tool)
     values = vars(query) | {"since": _microseconds(query.since), "until": _microseconds(query.until)}
 
     def stream(source: str, condition: str, tool: str | None = None, order: str = "at DESC") -> Iterator[Any]:
@@ -103,18 +109,19 @@ def _matches(db: Db, query: Query) -> Iterator[Iterator[tuple[int, int]]]:
     listed = msgspec.json.encode(tools).decode()
     if query.status and _is_rare(db, query.status):  # then its own index is the shortest way, whatever else is asked
         about = f" AND EXISTS ({_ABOUT})" if query.subject else ""
-        yield stream("audit INDEXED BY open_calls", _OPEN_CALLS + among + about, listed)
-        yield stream("audit INDEXED BY calls_by_status", _CALLS + among + about, listed)
+        yield stream("audit INDEXED BY open_calls", OPEN_CALLS + among + about, listed)
+        yield stream("audit INDEXED BY calls_by_status", CALLS + among + about, listed)
         return
     if query.subject:
-        order = "at DESC" if db.is_shared else "record DESC"  # ids are in order of time only within a lane
-        yield stream("audit_subjects CROSS JOIN audit", f"id = record AND subject = :subject{among}", listed, order)
+        for lane, head in heads(db).items():  # ids are in order of time only within a lane
+            within = f"subject = :subject AND record > {start_of(lane).id} AND record <= {head.id}"
+            yield stream("audit_subjects CROSS JOIN audit", f"id = record AND {within}{among}", listed, "record DESC")
         return
-    yield stream("audit INDEXED BY open_calls", _OPEN_CALLS + among, listed)
+    yield stream("audit INDEXED BY open_calls", OPEN_CALLS + among, listed)
     if tools is not None:
-        yield from (stream("audit INDEXED BY calls_by_tool", f"{_CALLS} AND tool = :tool", tool) for tool in tools)
+        yield from (stream("audit INDEXED BY calls_by_tool", f"{CALLS} AND tool = :tool", tool) for tool in tools)
     else:
-        yield stream(f"audit INDEXED BY {'calls_by_status' if query.status else 'calls_by_time'}", _CALLS)
+        yield stream(f"audit INDEXED BY {'calls_by_status' if query.status else 'calls_by_time'}", CALLS)
     if query.events:
         yield stream("audit INDEXED BY events_by_time", _EVENTS + among, listed)
 
@@ -124,7 +131,7 @@ def _microseconds(moment: float | None) -> int | None:
 
 
 def _is_rare(db: Db, status: str) -> bool:
-    sql = f"SELECT 1 FROM audit INDEXED BY calls_by_status WHERE {_CALLS} AND status = ? LIMIT 1 OFFSET {_RARE}"
+    sql = f"SELECT 1 FROM audit INDEXED BY calls_by_status WHERE {CALLS} AND status = ? LIMIT 1 OFFSET {_RARE}"
     return not db.execute(sql, (status,)).get
 
 
