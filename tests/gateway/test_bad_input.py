@@ -178,7 +178,8 @@ async def test_a_childs_cursor_that_never_ends_is_cut_short(site, child, cursor,
 def test_a_childs_bad_answer_costs_only_that_call(host):
     assert text(host.call("work", result=r'{"content":[{"type":"text","text":"half \ud83d"}]}')) == "half \ufffd"
     assert host.call("work", result='{"content":[],"n":NaN}') == {"content": [], "n": None}
-    for result in ("null", "[]", '"text"', "{oops}", nested(100_000)):
+    # A result is relayed unparsed, as deep as Python can skip over it: in later versions, until the C stack is full.
+    for result in ("null", "[]", '"text"', "{oops}", nested(1_000_000)):
         assert "unreadable" in host.ask("tools/call", name="work", arguments={"result": result})["error"]["message"]
     host.write(call_with(json.dumps({"result": f'{{"isError":{"9" * 5000},"_meta":{{"n":1e999}}}}'}).encode()))
     assert b"9" * 5000 in host.process.stdout.readline()
