@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 from urllib.parse import urlsplit
 
 import click
@@ -15,8 +15,9 @@ from pcmcp.config.text import decoded
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError
 from pcmcp_llm.presets import ToolMode
-from pcmcp_llm.routes import TIMEOUT_SECONDS, Member, Provider, Route, Settings
-from pcmcp_llm.settings import load_settings
+
+if TYPE_CHECKING:
+    from pcmcp_llm.routes import Route, Settings
 
 _PROMPT_BYTES = 8 * 1024 * 1024
 _EXAMPLE = "llm: {default: ollama/qwen3}"
@@ -52,6 +53,8 @@ async def bridge(
 
     Without --upstream it serves the config's `llm` section, to clients whose API key is a PCMCP token.
     """
+    from pcmcp_llm.routes import TIMEOUT_SECONDS, Member, Provider, Route
+
     if not upstream and (tools or reasoning_open or timeout):
         raise PcmcpError("--tools, --reasoning-open and --timeout are for --upstream. Set them in llm.providers.")
     settings, provider = _settings(config), None
@@ -109,14 +112,18 @@ async def chat(
     await converse(settings, route, options, screen, prompt=prompt, caller=caller, steps=max_steps)
 
 
-def _settings(config: Path | None, model: str | None = None) -> Settings:
+def _settings(config: Path | None, model: str | None = None) -> "Settings":
+    from pcmcp_llm.settings import load_settings
+
     path = (config or open_home().config).expanduser().absolute()
     if config and not path.exists():
         raise PcmcpError(f"There is no config at {path}. Check --config.")
     return load_settings(path, os.environ, model=model)
 
 
-def _route(settings: Settings, model: str | None, upstream: str | None) -> Route:
+def _route(settings: "Settings", model: str | None, upstream: str | None) -> "Route":
+    from pcmcp_llm.routes import Member, Provider, Route
+
     if upstream:
         return Route("--upstream", (Member(Provider("upstream", upstream), model or ""),))
     if route := settings.named(model) if model else settings.for_role("chat"):

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 from msgspec import structs
@@ -14,13 +14,13 @@ from pcmcp.cli.command import CALLER, NAME, Group, config_option, json_option, w
 from pcmcp.cli.output import print_json, print_list, print_table
 from pcmcp.config.text import read_text
 from pcmcp.errors import PcmcpError
-from pcmcp.runtime import Options, Runtime
 from pcmcp.text import counted, harmless, shown
 from pcmcp.wire.jsonrpc import Json
-from pcmcp_automcp import operations
 from pcmcp_automcp.checking import MAX_MEBIBYTES
-from pcmcp_automcp.files import read_macro, write_macro
 from pcmcp_automcp.model import ORIGIN, MacroError
+
+if TYPE_CHECKING:
+    from pcmcp.runtime import Runtime
 
 _subject = click.argument("subject", type=NAME, metavar="ID")
 _name_option = click.option("--name", type=NAME, help="What its tool is called.")
@@ -44,6 +44,8 @@ def macros() -> None:
 @json_option
 async def list_macros(runs: bool, caller: str | None, as_json: bool, **places: Any) -> None:
     """List the proposals that wait for you, and the approved macros."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         if runs:
             rows, columns = await operations.list_runs(runtime, caller), ("id", "macro", "caller", "status", "began")
@@ -63,6 +65,8 @@ async def list_macros(runs: bool, caller: str | None, as_json: bool, **places: A
 @json_option
 async def show(subject: str, as_json: bool, **places: Any) -> None:
     """Show a proposal with its evidence, a macro, or a run."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         row = await operations.show(runtime, subject)
     if as_json:
@@ -86,6 +90,9 @@ async def approve(
     subject: str, name: str | None, file: Path | None, share: bool, password_stdin: bool, **places: Any
 ) -> None:
     """Make a tool of a proposal, or approve a stale macro again."""
+    from pcmcp_automcp import operations
+    from pcmcp_automcp.files import read_macro, write_macro
+
     async with _opened(**places) as runtime:
         text = _read(file) if file else None
         if share:
@@ -102,6 +109,8 @@ async def approve(
 @password_option
 async def edit(subject: str, name: str | None, file: Path | None, password_stdin: bool, **places: Any) -> None:
     """Change a proposal or a macro in your editor, and approve the result."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         if file:
             return await _approve(runtime, subject, name, _read(file), password_stdin)
@@ -138,6 +147,8 @@ async def import_macro(file: Path, name: str | None, password_stdin: bool, **pla
 @_places
 async def export(subject: str, file: Path | None, **places: Any) -> None:
     """Write a macro, a proposal or a run's steps as YAML, to a new file or to stdout."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         text = (await operations.show(runtime, subject))["yaml"]
     if file and file.exists():
@@ -154,6 +165,8 @@ async def export(subject: str, file: Path | None, **places: Any) -> None:
 @_places
 async def reject(subject: str, **places: Any) -> None:
     """Turn a proposal down for good."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         await operations.reject(runtime, subject)
     click.echo(f"Rejected {subject}. It will not be proposed again.")
@@ -164,6 +177,8 @@ async def reject(subject: str, **places: Any) -> None:
 @_places
 async def defer(subject: str, **places: Any) -> None:
     """Move a proposal to the end of the queue."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         await operations.defer(runtime, subject)
     click.echo(f"Deferred {subject}.")
@@ -174,6 +189,8 @@ async def defer(subject: str, **places: Any) -> None:
 @_places
 async def remove(name: str, **places: Any) -> None:
     """Remove an approved macro."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         await operations.remove(runtime, name)
     click.echo(f"Removed {name}.")
@@ -187,6 +204,8 @@ async def remove(name: str, **places: Any) -> None:
 @json_option
 async def resume(run: str, choice: Literal["repeat", "skip"] | None, as_json: bool, **places: Any) -> None:
     """Go on with a run from the step at which it stopped."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         report = await operations.resume(runtime, run, choice)
     (print_json if as_json else _print_run)(report)
@@ -199,12 +218,16 @@ async def resume(run: str, choice: Literal["repeat", "skip"] | None, as_json: bo
 @_places
 async def forget(caller: str | None, **places: Any) -> None:
     """Delete the recorded calls that proposals are made from."""
+    from pcmcp_automcp import operations
+
     async with _opened(**places) as runtime:
         await operations.forget(runtime, caller)
     click.echo("Deleted the recorded calls. The audit trail is unchanged.")
 
 
-def _opened(config: Path | None, workspace: Path | None) -> contextlib.AbstractAsyncContextManager[Runtime]:
+def _opened(config: Path | None, workspace: Path | None) -> contextlib.AbstractAsyncContextManager["Runtime"]:
+    from pcmcp.runtime import Options, Runtime
+
     return Runtime.open(Options(config, workspace=workspace, needed=ORIGIN))
 
 
@@ -212,7 +235,9 @@ def _read(file: Path) -> str:
     return read_text(file, max_mebibytes=MAX_MEBIBYTES)
 
 
-async def _approve(runtime: Runtime, subject: str | None, name: str | None, text: str | None, piped: bool) -> None:
+async def _approve(runtime: "Runtime", subject: str | None, name: str | None, text: str | None, piped: bool) -> None:
+    from pcmcp_automcp import operations
+
     draft = await operations.preview(runtime, subject, name, text)
     who = ", ".join(draft["callers"] or ["every caller"])
     question = f"{draft['yaml']}\nLet {who} call this as {draft['tool']} ({draft['effect']})?"

@@ -14,7 +14,6 @@ from pcmcp_apps.scanning import scan
 
 from benchmarks.apps_options import installed
 from tests.apps.rig import HERE, opened, written
-from tests.cli.test_help import HEAVY
 from tests.support.site import refusal, text, wait_until
 
 ECHO = """
@@ -115,11 +114,6 @@ def test_the_gate_judges_the_command_and_not_the_opcode(rig):
 def test_an_options_choice_can_make_a_call_destructive(rig):
     assert rig.json("echo#say(then=keep)")["then"] == "keep"
     assert "destructive" in rig.refused("approval_required", "echo#say(then=delete)")["message"]
-
-
-def test_its_commands_import_nothing_heavy():
-    script = "import sys, pcmcp_uimcp.commands, pcmcp_uimcp.apps.commands; print(*sys.modules)"
-    assert not set(HEAVY) & set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
 
 def test_own_files_and_secrets_are_kept_from_a_command(rig):
