@@ -4,12 +4,11 @@ import contextlib
 import json
 import queue
 import socket
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from tests.support.site import PCMCP, wait_until
+from tests.support.site import serving
 
 DONE = "[DONE]"
 CUT = object()
@@ -176,14 +175,6 @@ def nobody():
 @contextlib.contextmanager
 def bridge(log, *options, env=None):
     """Yields its URL."""
-    with log.open("w") as stderr:
-        process = subprocess.Popen([*PCMCP, "bridge", "--port", "0", *options], stderr=stderr, env=env)
-    try:
-        wait_until(lambda: "/v1\n" in log.read_text() or process.poll() is not None, 60)
-        assert process.poll() is None, log.read_text()
-        yield log.read_text().partition("Serving ")[2].split()[0]
-    finally:
-        process.terminate()
-        process.wait(20)
-    assert "Traceback" not in log.read_text(), log.read_text()
+    with serving(log, "bridge", *options, env=env) as (url, process):
+        yield url
     assert process.returncode == 0

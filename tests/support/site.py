@@ -84,18 +84,23 @@ class Site:
     def serve_http(self, *options, transport="http"):
         """Yields the URL of a new gateway."""
         log = self.folder / f"gateway-{time.monotonic_ns()}.log"
-        with log.open("w") as stderr:
-            process = subprocess.Popen(
-                [*PCMCP, "serve", "--transport", transport, "--port", "0", *options], stderr=stderr
-            )
-        try:
-            wait_until(lambda: "Serving " in log.read_text() or process.poll() is not None)
-            assert process.poll() is None, log.read_text()
-            yield log.read_text().partition("Serving ")[2].split()[0]
-        finally:
-            process.terminate()
-            process.wait(20)
-        assert "Traceback" not in log.read_text(), log.read_text()
+        with serving(log, "serve", "--transport", transport, *options) as (url, _):
+            yield url
+
+
+@contextlib.contextmanager
+def serving(log, command, *options, env=None):
+    """Runs a command that serves on a free port, and yields its URL and its process."""
+    with log.open("w") as stderr:
+        process = subprocess.Popen([*PCMCP, command, "--port", "0", *options], stderr=stderr, env=env)
+    try:
+        wait_until(lambda: "\n" in log.read_text().partition("Serving ")[2] or process.poll() is not None, 60)
+        assert process.poll() is None, log.read_text()
+        yield log.read_text().partition("Serving ")[2].split()[0], process
+    finally:
+        process.terminate()
+        process.wait(20)
+    assert "Traceback" not in log.read_text(), log.read_text()
 
 
 def tool(name, effect=None, **fields):
