@@ -33,7 +33,7 @@ class Operator:
         self._password_stdin = password_stdin
         self._piped: str | None = None
 
-    async def confirm(self, question: str) -> None:
+    async def confirm(self, question: str, *, if_declined: str = "Nothing was changed.") -> None:
         """Returns only on a yes. Once there is a password, giving it is the yes."""
         from pcmcp.vault.password import has_password
 
@@ -44,7 +44,7 @@ class Operator:
             return await self.check_password()
         await self.check_standing()
         if read_line(f"{question} [y/N] ").text.strip().lower() not in ("y", "yes"):
-            raise PcmcpError("Nothing was changed.")
+            raise PcmcpError(if_declined)
         return None
 
     async def check_standing(self) -> None:

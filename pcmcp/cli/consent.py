@@ -51,8 +51,10 @@ async def approve(approval_id: str, span: "Span", as_write: bool, password_stdin
         if span == "once" and len(approval.spans(as_write=approval.request.only_hinted)) > 1:
             relabel = " with --as-write" if approval.request.only_hinted else ""
             click.echo(f"To be asked less, use --hour or --always{relabel}.", err=True)
+        to_deny = vault.home.command("deny", approval.id)
         await Operator(vault, password_stdin).confirm(
-            "Grant it?" if approval.request.grant else f"Approve {_SPANS[span]}?"
+            "Grant it?" if approval.request.grant else f"Approve {_SPANS[span]}?",
+            if_declined=f"Not approved, and still waiting. To refuse it, run: {to_deny}",
         )
         grants = await consent.approve(vault, approval_id, span, as_write=as_write)
     click.echo(

@@ -34,6 +34,17 @@ async def test_the_refusals_command_works_from_any_shell_and_admits_the_call_onc
     assert history == ["requested", HELD, "approved", "ok"]
 
 
+async def test_declining_to_approve_leaves_the_call_waiting_and_says_how_to_refuse_it(site):
+    async with Gateway(children=App(tool("add")).children) as gateway:
+        approval_id = (await held(gateway, "add", {}))["approval_id"]
+    with Terminal("approve", approval_id) as terminal:
+        assert terminal.expect("[y/N]").paste("n\n").exit_code() == 1
+    assert [row["id"] for row in site.json("approvals")] == [approval_id]
+    command = terminal.screen.partition("still waiting. To refuse it, run: ")[2].strip()
+    assert subprocess.check_output(command, shell=True, text=True) == "Denied.\n"
+    assert site.json("approvals") == []
+
+
 async def test_an_approval_is_for_that_exact_call():
     app = App(tool("add"), tool("edit"))
     async with Gateway(children=app.children) as gateway, Gateway(children=app.children, caller="other") as other:
