@@ -47,7 +47,10 @@ async def add(source: str, name: str | None, password_stdin: bool, as_json: bool
     async with _open_runtime() as runtime:
         settings = operations.settings_of(source, **given)
         private = ", on a private address" if settings.allow_private else ""
-        await Operator(runtime.vault, password_stdin).confirm(f"Let agents use {settings.source}{private}?")
+        await Operator(runtime.vault, password_stdin).confirm(
+            "Each call to a site is held for your approval, unless `allow` or a grant covers it.\n"
+            f"Make tools of {settings.source}{private}?"
+        )
         _announce("Added", await operations.add(runtime, name, settings), as_json)
 
 

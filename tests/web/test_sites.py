@@ -15,6 +15,7 @@ from pcmcp import Gateway
 from pcmcp.gate import toggles
 from tests.gate.rig import loosen
 from tests.support.site import eventually, refusal, text
+from tests.support.terminal import Terminal
 from tests.support.web_server import Reply, WebServer, redirect
 
 pytestmark = pytest.mark.anyio
@@ -242,6 +243,14 @@ def test_adding_takes_a_person_and_a_sound_name(site, server):
         "web", "add", server.url(), "--name", "a b", "--password-stdin", input="correct horse battery\n", ok=False
     )
     assert "letters" in done.stderr
+    assert server.connections == 0
+
+
+def test_adding_says_that_calls_will_still_be_held(site, server):
+    with Terminal("web", "add", server.url("/"), "--allow-private") as terminal:
+        terminal.expect("held for your approval, unless `allow` or a grant covers it")
+        terminal.expect(f"Make tools of {server.url('/')}, on a private address? [y/N]")
+        assert terminal.paste("n\n").exit_code() == 1
     assert server.connections == 0
 
 

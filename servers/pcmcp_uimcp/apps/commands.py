@@ -72,7 +72,7 @@ async def add(
         path = path.expanduser().resolve()
         added = keeping.described((name or keeping.name_for(path)).lower(), path, scan(path, framework), given)
         keeping.check_is_new(added, clerk, is_named=bool(name))
-        question = f"Let agents use {added.name} ({added.scan.framework}), from {path}{keeping.means(added)}?"
+        question = f"Make tools of {added.name} ({added.scan.framework}), from {path}{keeping.means(added)}?"
         await Operator(runtime.vault, password_stdin).confirm(question)
         await clerk.library.save(added, OPERATOR)
     if as_json:
