@@ -121,6 +121,10 @@ class Builtin:
         """What replaces that line while this gateway runs. It is asked for several times a second."""
         return None
 
+    async def reminder(self) -> str | None:
+        """A line for `pcmcp status`, if something in its locker is waiting for the operator."""
+        return None
+
     async def aclose(self) -> None:
         pass
 

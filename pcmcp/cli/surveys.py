@@ -58,6 +58,7 @@ async def show_status(config: Path | None, workspace: Path | None, refresh: bool
             notes.append(f"To give a slow server longer, run: {runtime.roster.status_command('--refresh')}")
         notes += filter(None, (row["status"] for row in rows))
         notes += await runtime.vault.store.read(lambda db: _matters(db, runtime, rows, others))
+        notes += filter(None, [await builtin.reminder() for builtin in runtime.builtins.loaded.values()])
         click.echo("".join(f"\n{harmless(note)}" for note in notes), nl=bool(notes))
     return None
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pcmcp.builtin import Builtin, Context, define_tool
 from pcmcp.gate.call import Witnessed
+from pcmcp.text import counted
 from pcmcp.wire.jsonrpc import Json
 from pcmcp.wire.requester import Requester
 
@@ -97,6 +98,14 @@ class AutoMcp(Builtin):
 
     async def invoke(self, name: str, args: Json, requester: Requester) -> Mapping[str, Any] | str:
         return await self.clerk.answer(name, args, requester)
+
+    async def reminder(self) -> str | None:
+        from pcmcp_automcp.proposals import Proposals
+
+        locker = self._context.locker
+        if not (waiting := await Proposals(locker).waiting(None)):
+            return None
+        return f"{counted(len(waiting), 'proposed macro')} waiting. Run: {locker.command('macros', 'list')}"
 
     async def aclose(self) -> None:
         for part in ("recorder", "clerk"):

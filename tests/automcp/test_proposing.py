@@ -1,6 +1,7 @@
 """From recorded calls to the operator's queue."""
 
 import json
+import re
 
 import pytest
 from pcmcp_automcp import recorder
@@ -116,6 +117,17 @@ async def test_the_queue_outlives_gateways_and_traces_and_a_rejection_is_for_goo
         assert await proposals(gateway) == []
     with pytest.raises(PcmcpError, match=r"No proposal .* is waiting"):
         await tracker.operate("approve", proposal["id"])
+
+
+async def test_status_counts_the_waiting_proposals_and_looks_for_no_more(tracker, site):
+    async with tracker.gateway(caller="ada") as gateway:
+        await file_bugs(gateway)
+    assert "proposed" not in site.run("status").stdout
+    async with tracker.gateway(caller="ada") as gateway:
+        (proposal,) = await proposals(gateway)
+    assert re.search("1 proposed macro waiting. Run: .* macros list", site.run("status").stdout)
+    await tracker.operate("reject", proposal["id"])
+    assert "proposed" not in site.run("status").stdout
 
 
 async def test_an_agent_can_propose_but_not_approve(tracker):
