@@ -29,7 +29,7 @@ def test_at_the_end_of_its_input_it_does_not_wait_for_what_needs_the_host(rig, t
 @pytest.mark.parametrize("era", ERAS)
 def test_stopping_it_ends_open_streams_without_a_complaint(rig, front, era):
     child = rig.child("child")
-    argv = [*PCMCP, "serve", "--transport", front, "--port", "0", "--anonymous"]
+    argv = [*PCMCP, "serve", "--transport", front, "--port", "0", "--anonymous", "--drain", "0.1s"]
     gateway = rig.gateway({"child": child.config()})
     process = rig.enter_context(subprocess.Popen(argv, env=gateway.env, stderr=subprocess.PIPE, text=True))
     rig.callback(process.terminate)
@@ -41,4 +41,4 @@ def test_stopping_it_ends_open_streams_without_a_complaint(rig, front, era):
         wait_until(lambda: host.heard("subscriptions/acknowledged"))
     host.headers.clear()  # there will be nobody to tell that the session is over
     process.terminate()
-    assert (process.communicate(timeout=SECONDS)[1], process.returncode) == ("", 0)
+    assert (process.communicate(timeout=SECONDS)[1], process.returncode) == ("Draining\n", 0)
