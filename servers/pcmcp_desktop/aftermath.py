@@ -12,6 +12,7 @@ from pcmcp_desktop.seat import Seat
 _MOST_CHANGES = 12
 _MOST_OF_A_NEW_WINDOW = 30
 _QUIET_SECONDS = 0.15
+_FRAME_SECONDS = 0.035
 _FOCUS_SECONDS = 0.6
 
 
@@ -32,6 +33,9 @@ class Aftermath:
         async for _ in attempts(_QUIET_SECONDS if patient else 0, longest_pause=0.1):
             if lines := await self._changes(but):
                 break
+        if lines and patient:  # a state changes at once, and what it reveals only when the window is next drawn
+            await asyncio.sleep(_FRAME_SECONDS)
+            lines = await self._changes(but) or lines
         if self._opened() or not self._now():
             lines = await self._after_focus_moves(but)
         return "\n".join([f"{done} in {self._window.name}.", *(lines or ["No change is visible yet."] * patient)])

@@ -9,6 +9,7 @@ from pcmcp_desktop.model import DesktopError
 
 GAP_SECONDS = 0.05
 PER_MINUTE = 300
+_REACTION_SECONDS = 0.4  # GTK's file chooser enables Save 0.15 s after a name is typed
 
 
 class Pace:
@@ -18,6 +19,7 @@ class Pace:
         self._clock = clock
         self._started: deque[float] = deque(maxlen=per_minute)
         self._settles_at = 0.0
+        self._calm_at = 0.0
 
     def admit(self) -> float:
         """Counts an action, and returns the seconds for which it must wait."""
@@ -31,6 +33,14 @@ class Pace:
 
     def expect_effect_in(self, seconds: float) -> None:
         self._settles_at = self._clock() + seconds
+
+    def note_action(self) -> None:
+        self._calm_at = self._clock() + _REACTION_SECONDS
+
+    @property
+    def reaction_left(self) -> float:
+        """The seconds for which an application may yet enable or show a control because of the last action."""
+        return max(self._calm_at - self._clock(), 0)
 
     async def settled(self) -> None:
         """Waits until a toolkit has acted on the last press. A second one before then would be lost."""

@@ -28,6 +28,8 @@ _ACTING: tuple[Tool, ...] = (
     *(canvas.computer_click, canvas.computer_type, canvas.computer_key, processes.computer_launch),
 )
 _BUSY_SECONDS = 3
+_NOT_READY = ("disabled", "not_found")  # neither follows a press, so trying again cannot act twice
+_SECOND_LOOK_SECONDS = 0.2
 _TOOLS = {tool.__name__: tool for tool in (*_LOOKING, *_ACTING)}
 
 
@@ -65,14 +67,9 @@ class Jobs:
         return found
 
     async def call(self, order: Order) -> Json:
-        tool, pace = _TOOLS[order.tool], self._memory.pace
+        tool = _TOOLS[order.tool]
         try:
-            if tool in _LOOKING:
-                answer = await self._run(tool, order)
-            else:
-                async with pace.turn:
-                    await asyncio.sleep(pace.admit())
-                    answer = await self._run(tool, order)
+            answer = await (self._run if tool in _LOOKING else self._act)(tool, order)
         except DesktopError as error:
             if error.code == "no_desktop":
                 await self.aclose()  # the next call connects afresh
@@ -83,6 +80,23 @@ class Jobs:
         backend, self._backend = self._backend, None
         if backend:
             await backend.aclose()
+
+    async def _act(self, tool: Tool, order: Order) -> Json | str:
+        """A macro's next step comes sooner than a person's would, so a control that is not ready gets a moment."""
+        pace = self._memory.pace
+        async with pace.turn:
+            await asyncio.sleep(pace.admit())
+            while True:
+                patience = pace.reaction_left
+                try:
+                    answer = await self._run(tool, order)
+                except DesktopError as error:
+                    if not (patience and error.code in _NOT_READY):
+                        raise
+                    await asyncio.sleep(min(pace.reaction_left, _SECOND_LOOK_SECONDS))
+                else:
+                    pace.note_action()
+                    return answer
 
     async def _run(self, tool: Tool, order: Order) -> Json | str:
         seat = await self._seat(order)

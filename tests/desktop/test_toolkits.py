@@ -156,6 +156,24 @@ def test_a_window_is_focused_and_becomes_the_default(agent, app):
     assert agent("dump_visible").startswith(f"window {app.title} [")
 
 
+@pytest.mark.parametrize("app", ["qt6"], indirect=True)
+def test_a_window_that_is_slow_to_admit_losing_the_focus_is_not_the_default(agent, app, fresh):
+    other = fresh("gtk3", "Front", "red")
+    for _ in range(3):
+        agent("focus_window", title=app.title)
+        agent("focus_window", title=other.title)
+        assert agent("dump_visible").startswith("window Front [")
+
+
+def test_a_control_gets_a_moment_to_be_enabled_or_shown_after_an_action(agent, fresh):
+    app = fresh("gtk3", "Wizard", "wizard")
+    for label in ("Start", "Next", "Finish"):
+        agent("click_button", label=label, read_back=False)
+
+    assert app.says("clicked Finish")
+    assert app.said() == ["clicked Start", "clicked Next", "clicked Finish"]
+
+
 def test_the_first_look_at_an_application_is_as_full_as_later_ones(agent, fresh):
     """A toolkit's own cache of its tree would not be."""
     fresh("gtk4", "Cold", wait=False)

@@ -48,8 +48,11 @@ class AtSpi:
 
     async def windows(self) -> list[Window]:
         known = [replace(each, modal=True) if self._is_modal(each) else each for each in await self._apps.windows()]
-        self._windows = known + (self._screen.others(known, self._apps.silent_pids) if self._screen else [])
-        return self._windows
+        found = known + (self._screen.others(known, self._apps.silent_pids) if self._screen else [])
+        if self._screen and sum(each.active for each in found) > 1:  # Qt is slow to admit that it has lost the focus
+            found = [replace(each, active=False) if self._screen.is_inactive(each) else each for each in found]
+        self._windows = found
+        return found
 
     async def snapshot(self, window: Window, scope: Scope, root: Node | None = None) -> Node:
         ask = Asker(self._bus, window)

@@ -98,6 +98,11 @@ class X11:
             states = self._property(self._id(window), "_NET_WM_STATE") or ()
             return self._display.get_atom("_NET_WM_STATE_MODAL") in states
 
+    def is_inactive(self, window: Window) -> bool:
+        """False also for a window that the window manager does not know."""
+        with self._talking():
+            return self._find(window) not in (None, self._active())
+
     async def activate(self, window: Window) -> None:
         await self._require_no_grab(window)
         async for _ in attempts(1):  # the bus hears of a new window before the window manager does

@@ -121,6 +121,15 @@ def settings():
     return [book, Gtk.Expander(label="More", child=button("Inner"))]
 
 
+def wizard():
+    """Each step is ready a moment after the one before."""
+    last = button("Finish")
+    last.set_no_show_all(True)
+    following = button("Next", lambda: GLib.timeout_add(250, last.show))
+    following.set_sensitive(False)
+    return [button("Start", lambda: GLib.timeout_add(250, following.set_sensitive, True)), following, last]
+
+
 def brief():
     """xa11y takes a second over each read of the whole form."""
     return form()[:7]
@@ -167,9 +176,8 @@ def host(*command):
 
 title, kind, *words = sys.argv[1:] if sys.argv[2:] else (sys.argv[1], "form")
 window, page = Gtk.Window(title=title), Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
-for widget in {each.__name__: each for each in (form, settings, brief, table, red, terminal, crowd, host)}[kind](
-    *words
-):
+pages = (form, settings, wizard, brief, table, red, terminal, crowd, host)
+for widget in {each.__name__: each for each in pages}[kind](*words):
     page.add(widget)
 window.add(page)
 window.connect("destroy", Gtk.main_quit)
