@@ -107,13 +107,14 @@ class Apps:
     async def _list(self, root: Address) -> None:
         try:
             app = self._apps.get(root) or await self._meet(root)
-            (children,) = await self._bus.ask([root.call("Accessible.GetChildren")], 60)
+            # A round trip costs more than a question, so the windows that it had are asked about in the same one.
+            known = [window.handle.address for window in self._listed.get(root, ())]
+            calls = [[root.call("Accessible.GetChildren")], *map(_about, known)]
+            (children,), *replies = await self._bus.ask_each(calls, 60)
             frames = addresses(children)[:200]
-            calls = [
-                (f.call("Accessible.GetState"), f.call("Accessible.GetRole"), f.get("Accessible.Name")) for f in frames
-            ]
-            replies = await self._bus.ask_each(calls, 60)
-            found = (_window(app, frame, *reply) for frame, reply in zip(frames, replies, strict=True))
+            new = [frame for frame in frames if frame not in known]
+            facts = dict(zip(known + new, replies + await self._bus.ask_each([*map(_about, new)], 60), strict=True))
+            found = (_window(app, frame, *facts[frame]) for frame in frames)
             # Qt lists them in no order, and which of two dialogs came later matters.
             seniority = {window.key: at for at, window in enumerate(self._listed.get(root, ()))}
             if children is not SILENCE:
@@ -132,6 +133,10 @@ class Apps:
         app.name = name if name not in ("", "Unnamed") else _program(app.pid)
         app.toolkit = "gtk4" if toolkit.lower() == "gtk" and version[:1] > "3" else toolkit.lower()
         return app
+
+
+def _about(frame: Address) -> list[Call]:
+    return [frame.call("Accessible.GetState"), frame.call("Accessible.GetRole"), frame.get("Accessible.Name")]
 
 
 def _window(app: App, frame: Address, state: object, role: object, title: object) -> Window | None:

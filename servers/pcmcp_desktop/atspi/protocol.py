@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 from enum import IntFlag
+from functools import cache
 from typing import Any, NamedTuple
 
 from pcmcp_desktop.atspi.bus import Call
 
-_PREFIX = "org.a11y.atspi."
+
+@cache
+def _named(member: str) -> tuple[str, str]:
+    interface, name = member.split(".")
+    return f"org.a11y.atspi.{interface}", name
 
 
 class Address(NamedTuple):
@@ -17,13 +22,11 @@ class Address(NamedTuple):
 
     def call(self, method: str, signature: str = "", *body: Any) -> Call:
         """`method` is as in `Accessible.GetRole`."""
-        interface, member = method.split(".")
-        return Call(*self, _PREFIX + interface, member, signature, body)
+        return Call(*self, *_named(method), signature, body)
 
     def get(self, name: str) -> Call:
         """One property. `GetAll` would be fewer calls, but it crashes Qt applications."""
-        interface, member = name.split(".")
-        return Call(*self, "org.freedesktop.DBus.Properties", "Get", "ss", (_PREFIX + interface, member))
+        return Call(*self, "org.freedesktop.DBus.Properties", "Get", "ss", _named(name))
 
     def extents(self, app: "App") -> Call:
         """On the screen, but for GTK 4 in the window. It knows nothing of the one, and Qt gets the other wrong."""
