@@ -23,6 +23,7 @@ from benchmarks.homes import in_vault, pcmcp
 from pcmcp.home import Home
 from pcmcp.operations import backups
 from pcmcp.store import Db
+from pcmcp.vault.audit.chain import Ending
 from pcmcp.vault.vault import Vault
 from tests.console.rig import running_console, set_password
 from tests.support.postgres import Postgres, sql
@@ -46,7 +47,7 @@ def fill(vault: Vault, db: Db) -> None:
             else:
                 used = {"grants": ["g-1"]} if draw.random() < 0.1 else {}
                 intent = vault.chain.append(db, "call", caller, tool, status="unknown", **detail, **used)
-                vault.chain.conclude(db, intent, caller, "ok", duration_ms=draw.lognormvariate(2, 1))
+                vault.chain.conclude(db, [Ending(intent, caller, "ok", {"duration_ms": draw.lognormvariate(2, 1)})])
                 records += 2
 
 

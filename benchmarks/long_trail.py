@@ -16,6 +16,7 @@ from benchmarks.gateway import report_targets
 from benchmarks.homes import in_vault, pcmcp
 from benchmarks.hosts import Host
 from pcmcp.store import Db
+from pcmcp.vault.audit.chain import Ending
 from pcmcp.vault.audit.reading import Query, search
 from pcmcp.vault.audit.verifying import verify
 from pcmcp.vault.vault import Vault
@@ -46,7 +47,8 @@ def fill(vault: Vault, db: Db) -> None:
         used = {"grants": ["g-1"]} if number % 10 == 0 else {"secrets": ["key0"]} if number % 1001 == 0 else {}
         detail = {"status": "unknown", "requested": tool, "arguments": {"path": f"notes/{number}.txt"}, **used}
         intent = vault.chain.append(db, "call", "local", tool, **detail)
-        vault.chain.conclude(db, intent, "local", "timeout" if number % 50_000 == 0 else "ok", duration_ms=0.3)
+        status = "timeout" if number % 50_000 == 0 else "ok"
+        vault.chain.conclude(db, [Ending(intent, "local", status, {"duration_ms": 0.3})])
 
 
 def query_milliseconds(query: Query, _: Vault, db: Db) -> float:

@@ -23,7 +23,7 @@ from pcmcp.gate.kill_switch import KillSwitch
 from pcmcp.gate.records import Records
 from pcmcp.gate.taint import holds_url, taint, taint_of
 from pcmcp.store import Db
-from pcmcp.vault.audit.chain import Link
+from pcmcp.vault.audit.chain import Ending, Link
 from pcmcp.vault.vault import Vault
 from pcmcp.wire.jsonrpc import Json
 
@@ -69,7 +69,7 @@ class Gate:
             return hold or (seen.secrets.filled(call.arguments) if secrets else call.arguments)
         except Exception as error:
             if (intent := call.intent) and isinstance(error, PcmcpError):  # it may be saved, and only the answer lost
-                self._vault.store.defer(lambda db: self._vault.chain.conclude(db, intent, call.caller.name, "denied"))
+                self._vault.store.defer_item(self._vault.chain.conclude, Ending(intent, call.caller.name, "denied"))
             call.intent = None
             if isinstance(error, Refusal | PcmcpError):
                 raise

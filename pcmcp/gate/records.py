@@ -9,7 +9,7 @@ from pcmcp.errors import PcmcpError, Refusal
 from pcmcp.gate.call import Call
 from pcmcp.gate.detect.credentials import mask_credentials
 from pcmcp.store import Db
-from pcmcp.vault.audit.chain import Link
+from pcmcp.vault.audit.chain import Ending, Link
 from pcmcp.vault.audit.summary import summarise
 from pcmcp.vault.vault import Vault
 
@@ -52,7 +52,7 @@ class Records:
         intent, caller, milliseconds = call.intent, call.caller.name, call.milliseconds
         if intent:
             detail = {"duration_ms": milliseconds} | ({"cached": True} if call.cached else {})
-            self._vault.store.defer(lambda db: self._vault.chain.conclude(db, intent, caller, status, **detail))
+            self._vault.store.defer_item(self._vault.chain.conclude, Ending(intent, caller, status, detail))
         else:
             append = self._of_unadmitted(call, status)
             self._vault.store.defer(lambda db: append(db, duration_ms=milliseconds))

@@ -45,6 +45,7 @@ class Store(ABC):
         self.name = name
         """Where it is, with no password."""
         self._queue: list[Write] = []
+        self._gathered: dict[object, list[Any]] = {}
         self._soon: asyncio.Handle | None = None
         self._later: asyncio.TimerHandle | None = None
 
@@ -66,6 +67,15 @@ class Store(ABC):
             return log.error("A record was dropped, since %d are already waiting for the store.", _BACKLOG)
         self._queue.append(Write(operation, None, False, 0))
         self._flush_in(_DEFER_SECONDS)
+
+    def defer_item(self, operation: Callable[[Db, list[T]], object], item: T) -> None:
+        """`defer`, for an operation that is run once on all the items that have gathered for it."""
+        if operation in self._gathered:
+            return self._gathered[operation].append(item)
+        items = [item]
+        if len(self._queue) < _BACKLOG:
+            self._gathered[operation] = items
+        return self.defer(lambda db: operation(db, items))
 
     async def flush(self) -> None:
         """Commit what is deferred."""
@@ -107,6 +117,7 @@ class Store(ABC):
     def _take_batch(self) -> list[Write]:
         """Cancelling a write that is still in the queue withdraws it."""
         self._cancel_timers()
+        self._gathered.clear()
         batch, self._queue = [write for write in self._queue if not (write.done and write.done.cancelled())], []
         return batch
 

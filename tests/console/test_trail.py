@@ -11,6 +11,7 @@ from pcmcp.console import trail
 from pcmcp.console.anonymising import Anonymiser
 from pcmcp.home import Home
 from pcmcp.store.db import Lane
+from pcmcp.vault.audit.chain import Ending
 from pcmcp.vault.audit.reading import Query, record, search
 from pcmcp.vault.vault import Vault
 
@@ -39,7 +40,7 @@ async def recorded(monkeypatch, request):
                 first = "denied" if status == "denied" else "unknown"
                 intent = vault.chain.append(db, "call", caller, tool, status=first)
                 if status != first:
-                    vault.chain.conclude(db, intent, caller, status, duration_ms=1)
+                    vault.chain.conclude(db, [Ending(intent, caller, status, {"duration_ms": 1})])
                 calls.append((second, caller, tool, status))
 
     async with Vault.open(Home.open()) as vault:

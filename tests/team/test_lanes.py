@@ -8,7 +8,7 @@ import pytest
 
 from pcmcp import Gateway
 from pcmcp.home import Home
-from pcmcp.vault.audit.chain import LANE_IDS
+from pcmcp.vault.audit.chain import LANE_IDS, Ending
 from pcmcp.vault.audit.pruning import prune_batch
 from pcmcp.vault.vault import Vault
 from tests.gate.rig import App, grant, outcome, skip_ahead
@@ -70,7 +70,7 @@ async def test_an_outcome_may_be_in_another_lane_and_is_recorded_once(database):
         with holding(database, 0):
             intent = await vault.store.write(lambda db: vault.chain.append(db, "call", "ann", "a:b", status="unknown"))
         for _ in range(2):  # as after a commit whose answer was lost
-            await vault.store.write(lambda db: vault.chain.conclude(db, intent, "ann", "ok"))
+            await vault.store.write(lambda db: vault.chain.conclude(db, [Ending(intent, "ann", "ok")]))
     assert sql(database, "SELECT id, kind FROM audit ORDER BY id") == [(1, "outcome"), (LANE_IDS + 1, "call")]
     assert await faults() == []
 

@@ -17,6 +17,7 @@ from pcmcp.locker import Locker
 from pcmcp.store import open_store, set_setting, setting, touch
 from pcmcp.store.migrations import MIGRATIONS
 from pcmcp.vault.audit import reading
+from pcmcp.vault.audit.chain import Ending
 from pcmcp.vault.audit.pruning import prune_batch
 from pcmcp.vault.audit.reading import Query
 from pcmcp.vault.audit.verifying import verify
@@ -72,6 +73,24 @@ async def test_writers_that_read_first_lose_no_update():
     async with opened() as first, opened() as second, opened() as third:
         await asyncio.gather(*map(count_often, (first, second, third, first)))
         assert await second.read(lambda db: setting(db, "n")) == b"100"
+
+
+async def test_outcomes_that_gather_are_recorded_together_and_each_only_once():
+    async with Vault.open(Home.open()) as vault:
+        chain, store = vault.chain, vault.store
+        first, second, third = await store.write(
+            lambda db: [chain.append(db, "call", "ann", "a:b", status="unknown") for _ in range(3)]
+        )
+        never_saved = first._replace(mac=b"its id went to another call")
+        for intent, status in ((never_saved, "denied"), (second, "error"), (first, "ok"), (second, "denied")):
+            store.defer_item(chain.conclude, Ending(intent, "ann", status))
+        await store.flush()
+        for intent in (first, third):
+            store.defer_item(chain.conclude, Ending(intent, "ann", "timeout"))
+        await store.flush()
+        calls = "SELECT status, outcome - id FROM audit WHERE kind = 'call' ORDER BY id"
+        assert await store.read(lambda db: list(db.execute(calls))) == [("ok", 4), ("error", 2), ("timeout", 3)]
+    assert await faults() == []
 
 
 async def test_a_cancelled_write_is_withdrawn_and_a_deferred_one_outlasts_closing():

@@ -6,7 +6,7 @@ side by side, each extends a lane: a chain of its own, in its own range of ids.
 """
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -19,6 +19,9 @@ LANE_IDS = 10**12
 
 _HEAD = "SELECT id, mac FROM audit ORDER BY id DESC LIMIT 1"
 _LAST_BELOW = "SELECT id, mac FROM audit WHERE id < ? ORDER BY id DESC LIMIT 1"
+# An update, so that it waits for an earlier try whose commit is still in doubt.
+_TAKE_OPEN = """UPDATE audit SET outcome = NULL
+    WHERE id IN (SELECT CAST(value AS BIGINT) FROM json_each(?)) AND outcome IS NULL RETURNING id, mac"""
 _SUBJECTS = frozenset({"grants", "secrets", "approval"})
 
 _encode = msgspec.json.Encoder().encode
@@ -37,6 +40,13 @@ Links = dict[int, Link]
 """One for each lane."""
 
 
+class Ending(NamedTuple):
+    intent: Link
+    caller: str
+    status: str
+    detail: Mapping[str, Any] = {}
+
+
 def start_of(lane: int) -> Link:
     return Link(lane * LANE_IDS, b"")
 
@@ -50,14 +60,15 @@ class Chain:
         """`detail` must be free of secrets. Its `grants`, `secrets` and `approval` can be searched by."""
         return self._append_to(db, _head(db), kind, caller, tool, detail)
 
-    def conclude(self, db: Db, intent: Link, caller: str, status: str, **detail: Any) -> None:
-        """Does nothing if the intent's commit failed, or if this one is being retried and had not."""
-        head = _head(db)
-        if db.execute(
-            "UPDATE audit SET status = ?, outcome = ? WHERE id = ? AND mac = ? AND outcome IS NULL RETURNING 1",
-            (status, head[0] + 1, *intent),
-        ).get:
-            self._append_to(db, head, "outcome", caller, None, {"of": intent.id, "status": status, **detail})
+    def conclude(self, db: Db, endings: Sequence[Ending]) -> None:
+        """Skips a call whose intent's commit failed, or that has its outcome from an earlier try at this one."""
+        ids = _encode([ending.intent.id for ending in endings]).decode()
+        still_open, head = set(db.execute(_TAKE_OPEN, (ids,))), _head(db)
+        for intent, caller, status, detail in endings:
+            if intent in still_open:
+                still_open.remove(intent)
+                head = self._append_to(db, head, "outcome", caller, None, {"of": intent.id, "status": status, **detail})
+                db.execute("UPDATE audit SET status = ?, outcome = ? WHERE id = ?", (status, head[0], intent.id))
 
     def seal(self, previous: bytes, *fields: object) -> bytes:
         return self._sign(previous + _encode(fields))
