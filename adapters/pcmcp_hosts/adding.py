@@ -44,7 +44,7 @@ def add_server(plan: Plan, name: str, launch: Entry, policy: Entry) -> None:
 
 
 def remove_server(plan: Plan, name: str, logins: list[Login]) -> None:
-    """Its grants and logins go with it, or the next server of that name would have them."""
+    """Its grants, bindings and logins go with it, or the next server of that name would have them."""
     config = plan.config
     if name not in config.servers:
         meant = near_miss(name, config.servers)
@@ -55,6 +55,8 @@ def remove_server(plan: Plan, name: str, logins: list[Login]) -> None:
     plan.say(config.path, f"- {name}")
     plan.revoked += [grant for grant in plan.grants if _is_for_server(grant, name)]
     plan.say(VAULT, *(f"- the grant {grant.id}: {in_words(grant.terms)}" for grant in plan.revoked))
+    plan.unbound += [(secret, binding) for secret, binding in plan.bindings if binding.tool.startswith(f"{name}:")]
+    plan.say(VAULT, *(f"- the binding of {secret} to {binding}" for secret, binding in plan.unbound))
     if logins:
         plan.logouts[name] = logins
         plan.say(VAULT, f"- the login to {name}")

@@ -56,14 +56,16 @@ async def _settle_authority(plan: Plan) -> None:
     """After the files, so that a command which fails on one has granted and ended nothing."""
     vault = plan.vault
 
-    def change_grants(db: Db) -> None:
+    def settle(db: Db) -> None:
         for terms in plan.new_grants:
             vault.grants.mint(db, terms, OPERATOR)
         for grant in plan.revoked:
             vault.grants.revoke(db, grant.id, OPERATOR)
+        for secret, binding in plan.unbound:
+            vault.secrets.drop_binding(db, secret, binding)
 
-    if plan.new_grants or plan.revoked:
-        await vault.store.write(change_grants)
+    if plan.new_grants or plan.revoked or plan.unbound:
+        await vault.store.write(settle)
     for server, logins in plan.logouts.items():
         plan.notes.append(await log_out(vault, server, logins))
 

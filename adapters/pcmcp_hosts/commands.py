@@ -160,7 +160,7 @@ async def add(**options: Any) -> None:
 @click.option("--dry-run", is_flag=True, help="Show the change, and make none.")
 @click.option("--yes", "-y", "--password-stdin", is_flag=True, hidden=True, expose_value=False)  # as for `add`
 async def remove(**options: Any) -> None:
-    """Take a server out of the config, with its grants and its login. This only tightens, so it asks nothing."""
+    """Take a server out of the config, with its grants, bindings and login. This only tightens, so it asks nothing."""
     from pcmcp_hosts import flows
 
     await flows.remove(**options)

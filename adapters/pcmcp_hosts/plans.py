@@ -16,7 +16,7 @@ from pcmcp.text import shown
 from pcmcp.vault.grants import Grant
 from pcmcp.vault.logins import Login
 from pcmcp.vault.scrub import placeholder
-from pcmcp.vault.secrets import MAX_SECRET_LENGTH
+from pcmcp.vault.secrets import MAX_SECRET_LENGTH, Binding, Unsealed
 from pcmcp.vault.vault import Vault
 from pcmcp_hosts.credentials import Credential, masked, replace_credentials
 from pcmcp_hosts.documents import Document
@@ -44,7 +44,7 @@ class Plan:
         self,
         vault: Vault,
         config: Path | None,
-        secrets: dict[str, str],
+        unsealed: Unsealed,
         records: dict[Place, Record],
         grants: list[Grant],
     ):
@@ -56,6 +56,8 @@ class Plan:
         """Those that are active."""
         self.new_grants: list[GrantTerms] = []
         self.revoked: list[Grant] = []
+        self.bindings = [(name, binding) for name, bindings in unsealed.bindings.items() for binding in bindings]
+        self.unbound: list[tuple[str, Binding]] = []
         self.logouts: dict[str, list[Login]] = {}
         """By server."""
         self.files: dict[Path, TextFile] = {}
@@ -71,7 +73,7 @@ class Plan:
         self.relied_on: set[str] = set()
         """The config's servers that the person will expect to work."""
         self._as_read: dict[Path, Document] = {}
-        self._stored_secrets = secrets
+        self._stored_secrets = unsealed.values
         self._stored_records = copy.deepcopy(records)
         self._sign = vault.keys.signer("hosts")
 
@@ -79,7 +81,7 @@ class Plan:
     async def begin(cls, vault: Vault, config: Path | None) -> "Plan":
         unsealed = await vault.store.read(vault.secrets.unseal_all)
         grants = [grant for grant in await vault.store.read(vault.grants.all) if grant.state(time.time()) == "active"]
-        return cls(vault, config, unsealed.values, await read_records(vault), grants)
+        return cls(vault, config, unsealed, await read_records(vault), grants)
 
     @property
     def secrets(self) -> dict[str, str]:

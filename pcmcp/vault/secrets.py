@@ -96,6 +96,10 @@ class Secrets:
         db.execute("DELETE FROM bindings WHERE secret = ?", (name,))
         self._changed(db, name, "unbound")
 
+    def drop_binding(self, db: Db, name: str, binding: Binding) -> None:
+        db.execute("DELETE FROM bindings WHERE secret = ? AND terms = ?", (name, msgspec.json.encode(binding).decode()))
+        self._changed(db, name, "unbound", binding=binding)
+
     def delete(self, db: Db, name: str) -> None:
         self._require(db, name)
         db.execute("DELETE FROM secrets WHERE name = ?", (name,))

@@ -51,3 +51,12 @@ def test_the_next_server_of_a_name_does_not_inherit_its_grants(desk):
     assert len(granted(desk)) == 4
     desk.run("remove", "notes")
     assert granted(desk) == ["notes.old.write: any call", "notes.private: any call"]
+
+
+def test_the_next_server_of_a_name_is_not_sent_its_secrets(desk):
+    desk.site.configure({"notes": {"command": "notes"}, "notes2": {"command": "notes"}})
+    for name, tools in (("pin", "notes:*"), ("other", "notes2:save")):
+        desk.site.operator("secret", "set", name, "--for", tools, "--arg", "key", "--when", "to=me", input="hunter2-x")
+    assert "- the binding of pin to key of notes:* when to is me" in desk.run("remove", "notes")
+    bound = {row["name"]: [it["tool"] for it in row["bindings"]] for row in desk.site.json("secret", "list")}
+    assert bound == {"pin": [], "other": ["notes2:save"]}
