@@ -8,13 +8,11 @@ from pcmcp.cli.authority import Operator, password_option
 from pcmcp.cli.command import NAME, Command, json_option, open_home, open_vault
 from pcmcp.cli.output import print_list
 from pcmcp.errors import PcmcpError
-from pcmcp.text import clipped, harmless, shown
+from pcmcp.text import clipped, shown
 
 if TYPE_CHECKING:
-    from pcmcp.gate.approvals import Approval, Span
-    from pcmcp.home import Home
+    from pcmcp.gate.approvals import Span
 
-_SPANS: dict["Span", str] = {"once": "this once", "hour": "this tool for an hour", "always": "this tool always"}
 _DESCRIPTION_LENGTH = 600
 
 
@@ -34,12 +32,13 @@ async def approvals(as_json: bool) -> None:
 @click.option("--once", "span", flag_value="once", default=True, help="This exact call, once. The default.")
 @click.option("--hour", "span", flag_value="hour", help="Also any call of this tool by this caller, for an hour.")
 @click.option("--always", "span", flag_value="always", help="The same, until you revoke the grant.")
+@click.option("--server", "span", flag_value="server", help="Also its server's other tools, for an hour.")
 @click.option("--as-write", is_flag=True, help="Relabel a tool that only its server's hint makes destructive.")
 @password_option
 async def approve(approval_id: str, span: "Span", as_write: bool, password_stdin: bool) -> None:
     """Show a held call in full, and let it run when the agent repeats it."""
     from pcmcp.gate.approvals import Approvals, check_choice
-    from pcmcp.gate.asking import presented
+    from pcmcp.gate.asking import presented, reach_of
     from pcmcp.operations import consent
 
     async with open_vault() as vault:
@@ -48,31 +47,19 @@ async def approve(approval_id: str, span: "Span", as_write: bool, password_stdin
         click.echo(f"{presented(approval)}\n")
         if isinstance(description := approval.request.definition.get("description"), str):
             click.echo(f"Its server says: {shown(clipped(description, _DESCRIPTION_LENGTH))}\n")
-        if span == "once" and len(approval.spans(as_write=approval.request.only_hinted)) > 1:
+        if span == "once" and len(spans := approval.spans(as_write=approval.request.only_hinted)) > 1:
             relabel = " with --as-write" if approval.request.only_hinted else ""
-            click.echo(f"To be asked less, use --hour or --always{relabel}.", err=True)
+            wider = f", or --server for {reach_of(approval, 'server')}" if "server" in spans else ""
+            click.echo(f"To be asked less, use --hour or --always{relabel}{wider}.", err=True)
         to_deny = vault.home.command("deny", approval.id)
         await Operator(vault, password_stdin).confirm(
-            "Grant it?" if approval.request.grant else f"Approve {_SPANS[span]}?",
+            "Grant it?" if approval.request.grant else f"Approve {reach_of(approval, span)}?",
             if_declined=f"Not approved, and still waiting. To refuse it, run: {to_deny}",
         )
         grants = await consent.approve(vault, approval_id, span, as_write=as_write)
     click.echo(
         "Approved. Tell the agent to go on." + "".join(f"\nTo undo it: pcmcp revoke {grant}" for grant in grants)
     )
-    if offer := _wider_grant(approval, vault.home):
-        click.echo(harmless(offer))
-
-
-def _wider_grant(approval: "Approval", home: "Home") -> str | None:
-    """An approval reaches one tool at most, and a job seldom keeps to one."""
-    request = approval.request
-    origin = request.tool.partition(":")[0]
-    if request.effect == "destructive" or (capability := f"{origin}.{request.effect}") not in request.unmet:
-        return None
-    calls = "reads" if request.effect == "read" else "reads and writes"
-    command = home.command("grant", capability, "--caller", approval.caller, "--ttl", "1h")
-    return f"To allow all {calls} of {origin} for an hour, run: {command}"
 
 
 @click.command(cls=Command)

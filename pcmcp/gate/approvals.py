@@ -18,7 +18,8 @@ from pcmcp.text import moment
 from pcmcp.vault.vault import Vault
 
 State = Literal["pending", "approved", "denied", "used", "expired"]
-Span = Literal["once", "hour", "always"]
+Span = Literal["once", "hour", "always", "server"]
+"""The call; its tool, for an hour or for good; or, for an hour, every call to its server that does no more."""
 
 # From each state: the states that it can enter, and for how many seconds each then lasts.
 _TRANSITIONS: dict[State, dict[State, float]] = {
@@ -50,11 +51,19 @@ class Request(Struct, frozen=True):
     via: tuple[str, str] | None = None
     """As in `Target`."""
 
+    @property
+    def origin(self) -> str:
+        return self.tool.partition(":")[0]
+
+    @property
+    def server_capability(self) -> str:
+        return f"{self.origin}.{self.effect}"
+
     def repeated(self) -> tuple[str, dict[str, Any]]:
         """The name and arguments that make this call again."""
         if self.via is None:
             return self.tool, self.arguments
-        return f"{self.tool.partition(':')[0]}:{self.via[0]}", {"name": self.via[1], "args": self.arguments}
+        return f"{self.origin}:{self.via[0]}", {"name": self.via[1], "args": self.arguments}
 
 
 @dataclass(frozen=True)
@@ -68,8 +77,12 @@ class Approval:
     request: Request
 
     def spans(self, *, as_write: bool = False) -> tuple[Span, ...]:
-        is_destructive = self.request.effect == "destructive" and not as_write
-        return ("once",) if is_destructive or not self.request.unmet else ("once", "hour", "always")
+        request = self.request
+        if not request.unmet or (request.effect == "destructive" and not as_write):
+            return ("once",)
+        if request.effect == "destructive" or request.server_capability not in request.unmet:
+            return ("once", "hour", "always")
+        return ("once", "hour", "always", "server")
 
     def described(self) -> dict[str, Any]:
         request = self.request
@@ -177,7 +190,9 @@ def check_choice(approval: Approval, span: Span, *, as_write: bool) -> None:
         raise PcmcpError(f"The approval {approval.id} is already {approval.state}.")
     if as_write and not approval.request.only_hinted:
         raise PcmcpError("Only a tool that its server's own hint made destructive can be relabelled a write.")
-    if span not in approval.spans(as_write=as_write):
+    if span not in (spans := approval.spans(as_write=as_write)):
+        if len(spans) > 1:
+            raise PcmcpError("A grant for its whole server would not cover this call. Use --hour or --always.")
         if approval.request.effect != "destructive" or as_write:
             raise PcmcpError("No grant would spare this the next approval, so it can be approved only once.")
         hint = " If the tool only writes, add --as-write." if approval.request.only_hinted else ""
@@ -190,10 +205,14 @@ def _granted(approval: Approval, span: Span) -> list[GrantTerms]:
         return [request.grant]
     if span == "once":
         return []
-    origin = request.tool.partition(":")[0]
-    scope, ttl = Scope(tool=glob.escape(request.tool)), 3600 if span == "hour" else None
-    capabilities = (f"{origin}.write" if need == f"{origin}.destructive" else need for need in request.unmet)
-    return [GrantTerms(capability, approval.caller, scope, ttl=ttl) for capability in capabilities]
+    origin, ttl = request.origin, None if span == "always" else 3600
+
+    def terms(need: str) -> GrantTerms:
+        is_wide = span == "server" and need == request.server_capability
+        capability = f"{origin}.write" if need == f"{origin}.destructive" else need
+        return GrantTerms(capability, approval.caller, Scope(None if is_wide else glob.escape(request.tool)), ttl=ttl)
+
+    return [terms(need) for need in request.unmet]
 
 
 def _relabel(db: Db, request: Request) -> None:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from typing import get_args
 
 from pcmcp.errors import PcmcpError, RpcError
 from pcmcp.gate import consoles
@@ -92,7 +93,7 @@ class Asker:
         span: Span = next(
             (span for span in approval.spans(as_write=as_write) if span == choices.get("approve")), "once"
         )
-        is_known = choices.get("approve") in (None, True, "once", "hour", "always")
+        is_known = choices.get("approve") in (None, True, *get_args(Span))
         with contextlib.suppress(PcmcpError):  # it was answered by a command meanwhile
             if action == "decline":
                 await self._vault.store.write(lambda db: self._approvals.deny(db, approval.id, by))
@@ -105,16 +106,28 @@ class Asker:
 def presented(approval: Approval) -> str:
     """The exact call, for a person to judge."""
     request = approval.request
-    tool = f"{request.via[1]} through the gateway {request.tool.partition(':')[0]}" if request.via else request.tool
+    tool = f"{request.via[1]} through the gateway {request.origin}" if request.via else request.tool
     what = "asks for a grant" if request.grant else f"wants to call {tool} ({request.effect})"
     reasons = "".join(f"\n- {harmless(reason)}" for reason in request.reasons)
     return f"{harmless(f'{approval.caller} {what}')}:\n\n{shown(request.arguments)}\n\nIt is held because:{reasons}"
+
+
+def reach_of(approval: Approval, span: Span) -> str:
+    calls = "reads" if approval.request.effect == "read" else "reads and writes"
+    return {
+        "once": "this once",
+        "hour": "this tool for an hour",
+        "always": "this tool always",
+        "server": harmless(f"all {calls} of {approval.request.origin} for an hour"),
+    }[span]
 
 
 def _form(approval: Approval) -> Json:
     fields: Json = {}
     if len(spans := approval.spans(as_write=approval.request.only_hinted)) > 1:
         meaning = "This call once, or every call of this tool for an hour or always"
+        if "server" in spans:
+            meaning += f". With `server`: {reach_of(approval, 'server')}"
         fields["approve"] = {
             "type": "string",
             "title": "Approve",

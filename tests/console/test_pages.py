@@ -67,6 +67,16 @@ def test_a_denied_call_is_told_so_and_a_destructive_one_has_no_standing_approval
     assert "zap" not in [call["tool"] for call in scene.site.received()]
 
 
+def test_one_press_approves_the_whole_server(scene, visit):
+    page, result = visit("approvals"), send(scene, "notes:add", text="eggs")
+    press(page, "Whole server for an hour")
+    assert code(result()) == code(scene.host.call("notes:edit", {"turn": 0})) == "ok"
+
+    (grant,) = scene.site.json("grants")
+    assert (grant["capability"], grant["scope"]) == ("notes.write", "any call")
+    scene.site.run("revoke", grant["id"])
+
+
 def test_an_hour_makes_a_grant_which_a_call_leads_to_and_the_page_revokes(scene, visit):
     page, result = visit("approvals"), send(scene, "notes:edit", turn=1)
     press(page, "For an hour")

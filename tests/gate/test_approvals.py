@@ -106,6 +106,27 @@ async def test_a_standing_approval_covers_that_tool_for_that_caller(site, monkey
         assert await outcome(gateway, "app:add[1]", {"n": 9}) == later
 
 
+async def test_a_server_wide_approval_reaches_no_further_than_the_calls_effect_and_an_hour(site, monkeypatch):
+    app = App(tool("get", "read"), tool("find", "read"), tool("add"), tool("edit"), tool("delete_note"), allow="none")
+    async with Gateway(children=app.children) as gateway, Gateway(children=app.children, caller="other") as other:
+        site.operator("approve", (await held(gateway, "get"))["approval_id"], "--server")
+        assert [await outcome(gateway, name) for name in ("get", "find", "edit")] == ["ok", "ok", HELD]
+        site.operator("approve", (await held(gateway, "add"))["approval_id"], "--server")
+        assert [await outcome(gateway, name) for name in ("add", "edit", "delete_note")] == ["ok", "ok", HELD]
+        assert await outcome(other, "find") == HELD
+        skip_ahead(monkeypatch, 3601)
+        assert await outcome(gateway, "find") == HELD
+
+
+async def test_a_server_wide_approval_does_not_widen_a_capability_that_only_the_vault_grants(site):
+    app = App(tool("get", "read"), tool("add"), tool("edit"), requires=["notes.private"])
+    async with Gateway(children=app.children) as gateway:
+        approval_id = (await held(gateway, "get"))["approval_id"]
+        assert "Use --hour or --always" in site.run("approve", approval_id, "--server", ok=False).stderr
+        site.operator("approve", (await held(gateway, "add"))["approval_id"], "--server")
+        assert [await outcome(gateway, name, {"n": 1}) for name in ("add", "edit")] == ["ok", HELD]
+
+
 async def test_a_destructive_call_or_an_invariants_hold_is_approved_only_once(site):
     async with Gateway(children=App(tool("delete_note"), tool("transfer_funds"), allow="write").children) as gateway:
         for name in ("delete_note", "transfer_funds"):

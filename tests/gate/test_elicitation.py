@@ -54,6 +54,15 @@ async def test_the_form_offers_only_what_may_be_chosen(site, mode):
 
 
 @in_both_eras
+async def test_one_answer_can_cover_the_whole_server(site, mode):
+    site.configure({"app": site.echo(tool("add"), tool("edit"))})
+    async with site.connect(mode=mode, elicitation_callback=(person := Person({"approve": "server"}))) as client:
+        assert [code(await client.call_tool(name, {})) for name in ("add", "edit")] == ["ok", "ok"]
+    (form,) = person.asked
+    assert "all reads and writes of app for an hour" in form.requested_schema["properties"]["approve"]["description"]
+
+
+@in_both_eras
 async def test_with_a_password_the_host_is_not_asked(site, mode):
     site.set_password()
     site.configure({"app": site.echo(tool("add"))})

@@ -7,8 +7,6 @@ import shlex
 from tests.support.site import text
 from tests.support.terminal import Terminal
 
-_OFFERED_COMMAND = re.compile(r"for an hour, run: (.+)")
-
 
 class Person:
     def __init__(self, site):
@@ -19,16 +17,17 @@ class Person:
     def is_asked_to(self, deed, command, typing=""):
         """They run it in a terminal and say yes, and take up an offer to be asked less."""
         self.interruptions.append(deed)
-        if offer := _OFFERED_COMMAND.search(self._run(command, typing)):
-            self._run(offer[1])
+        words = shlex.split(command)
+        program = next(at for at, word in enumerate(words) if re.search(r"(^|/)pcmcp$", word) and "=" not in word)
+        words = words[program + 1 :]
+        if words[0] == "approve":
+            with Terminal(*words) as reading:
+                reading.expect("[y/N]").paste("n\n").exit_code()
+            words += re.findall("--server", reading.screen)
+        self._site.operator(*words, input=typing)
 
     def open_console(self):
         return Terminal("console", "--no-open", "--port", "0").expect("[y/N]").paste("y\n").expect("works once")
-
-    def _run(self, command, typing=""):
-        words = shlex.split(command)
-        program = next(at for at, word in enumerate(words) if re.search(r"(^|/)pcmcp$", word) and "=" not in word)
-        return self._site.operator(*words[program + 1 :], input=typing)
 
 
 class Agent:

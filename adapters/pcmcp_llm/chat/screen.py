@@ -18,7 +18,13 @@ from pcmcp_llm.messages import Call, Content, End, Event, Problem, Reasoning
 
 _NOTE_LENGTH = 600
 _RESULT_LENGTH = 160
-_ANSWERS: dict[str, Span] = {"y": "once", "yes": "once", "h": "hour", "hour": "hour", "a": "always", "always": "always"}
+_CHOICES: dict[Span, tuple[str, str]] = {
+    "once": ("yes", "[y]es"),
+    "hour": ("hour", "for an [h]our"),
+    "always": ("always", "[a]lways"),
+    "server": ("server", "the whole [s]erver for an hour"),
+}
+_ANSWERS = {answer: span for span, (word, _) in _CHOICES.items() for answer in (word, word[0])}
 
 
 class Screen:
@@ -72,7 +78,7 @@ async def ask_line(prompt: str, *, whole_paste: bool = False) -> str:
 
 async def ask_approval(vault: Vault, approval: Approval) -> bool:
     spans = approval.spans()
-    choices = "[y]es, for an [h]our, [a]lways, [N]o" if len(spans) > 1 else "[y/N]"
+    choices = ", ".join([*(_CHOICES[span][1] for span in spans), "[N]o"]) if len(spans) > 1 else "[y/N]"
     click.echo(f"\n{presented(approval)}\n", err=True)
     span = _ANSWERS.get((await ask_line(f"Approve? {choices} ")).lower())
     try:

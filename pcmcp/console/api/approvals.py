@@ -7,7 +7,7 @@ from pcmcp.console import queries
 from pcmcp.console.api.action import Action
 from pcmcp.console.console import Console
 from pcmcp.gate.approvals import Approval, Span
-from pcmcp.gate.asking import ANSWER_SECONDS
+from pcmcp.gate.asking import ANSWER_SECONDS, reach_of
 from pcmcp.operations import consent
 from pcmcp.store import Db
 from pcmcp.text import clipped, moment, shown
@@ -84,6 +84,7 @@ def _card(console: Console, approval: Approval, limit: int | None) -> dict[str, 
         "exact": exact if is_whole else None,
         "length": len(exact),
         "spans": approval.spans(),
+        "server_reach": reach_of(approval, "server"),
         "spans_as_write": approval.spans(as_write=True) if request.only_hinted else None,
         "awaited_until": moment(approval.created + ANSWER_SECONDS) if is_awaited else None,
     }

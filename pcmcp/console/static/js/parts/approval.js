@@ -7,7 +7,7 @@ import { follow } from "../pulse.js";
 import { checkbox } from "./dialogs.js";
 import { badge, button, code, disclosure, effectBadge, toast, toolName, withCode } from "./widgets.js";
 
-const SPANS = { once: "Approve once", hour: "For an hour", always: "Always" };
+const SPANS = { once: "Approve once", hour: "For an hour", always: "Always", server: "Whole server for an hour" };
 const VERBS = { read: "read with", write: "make a change with", destructive: "do something destructive with" };
 const SETTLE_MS = 600;
 
@@ -109,7 +109,8 @@ function answers(held) {
     const approvals = spans.map((span) => {
       const each = button(held.is_grant ? "Grant it" : SPANS[span], () => approve(span, asWrite), "grant");
       each.classList.toggle("primary", span === "once");
-      each.title = span === "once" ? "" : `Also any other call of this tool by ${held.caller}`;
+      const reach = span === "server" ? held.server_reach : "any other call of this tool";
+      each.title = span === "once" ? "" : `Also allows ${held.caller} ${reach}`;
       return each;
     });
     fill(
