@@ -18,10 +18,12 @@ def completion(context: click.Context, shell: str | None) -> None:
 
     \b
     bash        in ~/.bashrc:  eval "$(pcmcp completion bash)"
-    zsh         in ~/.zshrc:   eval "$(pcmcp completion zsh)"
+    zsh         in ~/.zshrc, after compinit:  eval "$(pcmcp completion zsh)"
     fish        pcmcp completion fish > ~/.config/fish/completions/pcmcp.fish
     powershell  in $PROFILE:   pcmcp completion powershell | Out-String | Invoke-Expression
     """
     if (completer := get_completion_class(shell or Path(os.environ.get("SHELL", "")).name)) is None:
         raise click.UsageError(f"Name your shell: {', '.join(_SHELLS)}.")
-    click.echo(completer(context.find_root().command, {}, "pcmcp", "_PCMCP_COMPLETE").source())
+    script = completer(context.find_root().command, {}, "pcmcp", "_PCMCP_COMPLETE").source()
+    # Click's script for fish splits `TYPE,VALUE` at every comma, which cuts a description at its first.
+    click.echo(script.replace('string split ","', 'string split --max 1 ","'))

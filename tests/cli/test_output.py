@@ -42,3 +42,7 @@ def test_bash_completes_commands_options_and_servers(site):
     env = os.environ | {"SHELL": "/bin/bash", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
     assert done.stdout.splitlines() == ["doctor", "--json", "tracker"], done.stderr
+
+
+def test_fish_keeps_the_commas_in_a_description(site):
+    assert 'string split --max 1 "," $completion' in site.run("completion", "fish").stdout
