@@ -15,9 +15,21 @@ expect = pytest.importorskip("playwright.sync_api", reason="needs the `browser` 
 PAGES = ("approvals", "activity", "servers", "grants", "secrets", "toggles", "macros", "sites")
 _NOTICE_LIGHT = """() => {
     const looking = setInterval(() => {
-        window.lit = document.querySelector(".node").getAnimations().length > 0;
+        window.lit = document.querySelector(".node")?.getAnimations().length > 0;
         if (window.lit) clearInterval(looking);
     }, 20);
+}"""
+
+_STAYS_LIT_WHEN_REDRAWN = """async () => {
+    const { map } = await import("/js/parts/map.js");
+    const drawn = map(() => {}, new AbortController().signal);
+    const call = { caller: "cursor", tool: "other:get", status: "ok", weight: 1 };
+    document.body.append(drawn.element);
+    drawn.add(call);
+    drawn.show([call, call]);
+    const lit = [...drawn.element.querySelectorAll(".node")].map((box) => box.getAnimations().length);
+    drawn.element.remove();
+    return String(lit) === "1,1,1";
 }"""
 
 _NOTICE_NOTIFICATIONS = """() => {
@@ -246,6 +258,7 @@ def test_a_call_joins_the_timeline_and_lights_the_map_and_can_be_replayed_and_ex
     scene.host.call("other:get", {"my plan": "second"})
     expect(page.locator("main tbody tr")).to_contain_text(["second", "first"])
     wait_until(lambda: page.evaluate("window.lit"))
+    assert page.evaluate(_STAYS_LIT_WHEN_REDRAWN)
     expect(page.locator(".tile").first).to_contain_text("Calls2")
     expect(page.locator(".tile").nth(3)).to_contain_text("≈")
     expect(page.locator(".tile").last).to_contain_text("Intact")

@@ -20,6 +20,7 @@ const COLUMNS = [
   },
   { title: "Tools", most: 10, left: 0.71, width: 0.29, name: (call) => call.tool, filter: (name) => ({ tool: name }) },
 ];
+const LIGHT = "light";
 const OTHERS = Symbol("others");
 const isStill = matchMedia("(prefers-reduced-motion: reduce)");
 
@@ -37,12 +38,14 @@ export function map(onChoice, signal) {
   }
 
   function draw() {
+    const before = columns;
     columns = COLUMNS.map((column) => gather(column, calls));
     const height = Math.max(5, ...columns.map((nodes) => nodes.size)) * ROW;
     element.style.height = `${HEAD + height}px`;
     if (!calls.length)
       return fill(element, empty("activity", "Nothing to draw yet", "Each call draws its way here as it happens."));
     const boxes = COLUMNS.map((column, index) => place(column, columns[index], height, onChoice));
+    before.forEach((nodes, index) => handOverLights(nodes, columns[index]));
     const flows = weigh(calls, route);
     const heaviest = Math.max(...flows.map((flow) => flow.calls));
     const lines = flows.map(({ from, to, calls }) =>
@@ -63,7 +66,7 @@ export function map(onChoice, signal) {
         boxShadow: `0 0 0 3px color-mix(in srgb, ${colour} 25%, transparent)`,
         offset: 0.15,
       };
-      node.box.animate([glow], { duration: 900, delay: isStill.matches ? 0 : hop * HOP_MS * 0.8 });
+      node.box.animate([glow], { id: LIGHT, duration: 900, delay: isStill.matches ? 0 : hop * HOP_MS * 0.8 });
       if (!hop || isStill.matches) return;
       const spark = svg("path.spark", { d: curve(nodes[hop - 1], node), pathLength: 1, style: { stroke: colour } });
       sparks.append(spark);
@@ -87,6 +90,13 @@ export function map(onChoice, signal) {
     light(call);
   }
   return { element, show, light, add };
+}
+
+/** The call that lights a box also changes its count, which redraws it. */
+function handOverLights(before, after) {
+  for (const [name, { box }] of before)
+    for (const light of box.getAnimations())
+      if (light.id === LIGHT && after.has(name)) light.effect.target = after.get(name).box;
 }
 
 /** The busiest, in order of name so that they keep their places, and one node for the rest. */
