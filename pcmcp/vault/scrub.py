@@ -41,6 +41,11 @@ _SHORT_ESCAPES = {
     '"': "&quot;|&#34;",
     "'": "&#39;|&#x27;",
 }
+_OLDER_CHARSETS = (
+    *(f"cp{number}" for number in (866, 874, 932, 949, *range(1250, 1259))),
+    *(f"iso8859-{number}" for number in (2, 3, 4, 5, 6, 7, 8, 10, 13, 14, 15, 16)),
+    *("koi8-r", "koi8-u", "mac-roman", "mac-cyrillic", "gb18030", "big5hkscs", "euc-jp"),
+)
 _BASE64_TWINS = {"+": "+-", "/": "/_"}
 _BASE64_LAST_DIGIT = r"(?:[A-Za-z0-9+/_-](?:=|%3[dD]){0,2})?"
 _LONG_TEXT = 4096
@@ -234,14 +239,36 @@ def _spellings(character: str) -> str:
     """A pattern for one character: URL-encoded, JSON-escaped, or itself. Longer spellings come first."""
     utf8 = character.encode(errors="surrogatepass")
     utf16 = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    url = "".join(f"%(?:25)?{byte:02x}" for byte in utf8)
     escaped = "".join(f"{_BACKSLASHES}u{unit}" for unit in utf16)
-    options = [f"(?i:{url}|{escaped})"]
+    options = [f"(?i:{_url_encoded(utf8)}|{escaped})"]
+    if not _PLAIN_RUN.match(character):
+        options.append(f"(?i:&#0*{ord(character)};|&#x0*{ord(character):x};)")
+    if not character.isascii():
+        options += _older_spellings(character)
     if character in _SHORT_ESCAPES:
         options.append(_SHORT_ESCAPES[character])
     if not character.isalnum():
         options.append(_BACKSLASHES + re.escape(character))
     return "|".join([*options, re.escape(character)])
+
+
+def _older_spellings(character: str) -> list[str]:
+    """As a site that does not use UTF-8 is sent it, names it, or misreads it."""
+    from html.entities import codepoint2name
+
+    sent = {character.encode(charset, "xmlcharrefreplace") for charset in _OLDER_CHARSETS}
+    options = [f"(?i:{_url_encoded(each, or_plain=True)})" for each in sorted(sent, key=lambda it: (-len(it), it))]
+    if name := codepoint2name.get(ord(character)):
+        options.append(f"&{name};")
+    utf8 = character.encode(errors="surrogatepass")
+    return [*options, *(re.escape(utf8.decode(charset, "replace")) for charset in ("latin-1", "cp1252"))]
+
+
+def _url_encoded(data: bytes, *, or_plain: bool = False) -> str:
+    return "".join(
+        f"(?:%(?:25)?{byte:02x}|{re.escape(chr(byte))})" if or_plain and byte < 128 else f"%(?:25)?{byte:02x}"
+        for byte in data
+    )
 
 
 def _without_needless_escapes(text: str) -> str:

@@ -1,5 +1,7 @@
 import base64
 import json
+import re
+from html.entities import codepoint2name
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -63,6 +65,26 @@ def test_any_secret_is_found_at_any_alignment_and_in_any_json(secret, before, af
         clean = json.loads(known.raw(json.dumps(text).encode()))
         assert placeholder("name") in clean
         assert clean == known.text(text)
+
+
+@pytest.mark.parametrize(
+    ("secret", "charset"),
+    [
+        ("Grüße2026€!", "cp1252"),
+        ("пароль-от-почты", "koi8-r"),
+        ("ソフト表のパスワード", "cp932"),
+        ("Łódź😀2026x", "cp1252"),
+    ],
+)
+def test_a_secret_is_found_as_an_older_site_is_sent_it_or_shows_it(secret, charset):
+    known = Scrubber([("name", secret)])
+    sent = quote_plus(secret.encode(charset, "xmlcharrefreplace"))
+    named = re.sub("[^ -~]|!", lambda it: f"&{codepoint2name.get(ord(it[0]), f'#x{ord(it[0]):X}')};", secret)
+    numbered, misread = secret.encode("ascii", "xmlcharrefreplace").decode(), secret.encode().decode("latin-1")
+    for text in (sent, quote(sent), named, numbered, misread):
+        assert json.loads(known.raw(json.dumps(f"<{text}>").encode())) == "<${secret:name}>"
+    other = quote_plus(secret[::-1].encode(charset, "xmlcharrefreplace"))
+    assert known.text(other) == other
 
 
 def test_the_longest_secret_wins_and_overlaps_leave_nothing():
