@@ -12,6 +12,7 @@ from pcmcp.children.descriptor import ChildDescriptor
 from pcmcp.children.inline import text_result
 from pcmcp.errors import PcmcpError, Refusal, RpcError
 from pcmcp.runtime import Options, Runtime
+from pcmcp.text import as_name
 from pcmcp.wire import jsonrpc
 from pcmcp.wire.requester import Caller, Requester
 
@@ -31,8 +32,11 @@ class Gateway:
         workspace: PathLike | None = None,
         unattended: bool = False,
     ) -> None:
+        try:
+            self._caller = Caller(as_name(caller))
+        except ValueError as error:
+            raise PcmcpError(f"Invalid caller: {error}.") from None
         self._options = Options(_path(config), _path(home), _path(workspace), unattended, tuple(children))
-        self._caller = Caller(caller)
         self._exits = contextlib.AsyncExitStack()
         self._runtime: Runtime | None = None
 

@@ -11,6 +11,13 @@ _BLANKS = frozenset("\u034f\u115f\u1160\u2800\u3164\uffa0") | {chr(code) for cod
 _LAST_MOMENT = 253402300799  # of the year 9999
 
 
+def as_name(text: str) -> str:
+    """Raises ValueError, for its caller to say what the name is of."""
+    if not text.strip() or not text.isprintable() or len(text) > 200:
+        raise ValueError("expected a name of 1 to 200 printable characters")
+    return text
+
+
 def harmless(text: str, *, keep: str = "") -> str:
     """With every character that could move the cursor, reorder text or hide it written as an escape."""
     if text.isascii() and text.isprintable():

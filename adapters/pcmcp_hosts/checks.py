@@ -23,7 +23,7 @@ Finding = tuple[bool, str]
 
 async def diagnose() -> list[Finding]:
     """Each finding is whether all is well, and a sentence that has the fix if not."""
-    async with open_vault() as vault:
+    async with open_vault(may_be_new=True) as vault:
         home = vault.home
         installed = [place for place, record in (await read_records(vault)).items() if record.backup]
     own = [place for name in HOSTS for place in places_of(name)]

@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
 
 from pcmcp.cli.authority import password_option
-from pcmcp.cli.command import CALLER, NAME, Command, Parsed, config_option
+from pcmcp.cli.command import CALLER, NAME, PATH, Command, Parsed, config_option
 from pcmcp.config.model import Allow
 from pcmcp_hosts.hosts import HOSTS
 
@@ -44,9 +43,9 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 _place_options = _together(
-    click.option("--file", type=Path, metavar="FILE", help="The host's JSON file, if it is not in its usual place."),
+    click.option("--file", type=PATH, metavar="FILE", help="The host's JSON file, if it is not in its usual place."),
     click.option("--project", is_flag=True, help="Use the project's own file, in place of the user's."),
-    click.option("--workspace", type=Path, metavar="DIR", help="The project's folder. Default: this one."),
+    click.option("--workspace", type=PATH, metavar="DIR", help="The project's folder. Default: this one."),
 )
 _pin_option = click.option("--pin/--no-pin", default=None, help="Hold npx and uvx packages at today's version.")
 _import_options = _together(
@@ -135,7 +134,7 @@ class _Add(Command):
 @click.option("--type", "transport", type=click.Choice(["http", "sse"]), help="Its transport. Default: try both.")
 @click.option("--header", "-H", type=_pair(":", "'Name: value'"), multiple=True, help="Sent with each request.")
 @click.option("--env", "-e", type=_pair("=", "NAME=VALUE"), multiple=True, help="A variable for the command.")
-@click.option("--cwd", type=Path, metavar="DIR", help="The folder to run the command in.")
+@click.option("--cwd", type=PATH, metavar="DIR", help="The folder to run the command in.")
 @click.option("--name", "alias", type=NAME, help="Another name for a known server.")
 @click.option("--allow", type=click.Choice(get_args(Allow)), help="What runs without approval. Default: read.")
 @click.option("--caller", "callers", type=CALLER, multiple=True, help="Serve it only to this caller.")

@@ -36,7 +36,7 @@ async def init(
 ) -> None:
     if file and len(hosts) > 1:
         raise PcmcpError("--file is for one host. Run this once for each.")
-    async with open_vault() as vault:
+    async with open_vault(may_be_new=True) as vault:
         talk = Conversation(plan := await Plan.begin(vault, config), **consent)
         await talk.check_standing()
         if hosts or file:
@@ -65,7 +65,7 @@ async def import_(
     config: Path | None,
     **consent: bool,
 ) -> None:
-    async with open_vault() as vault:
+    async with open_vault(may_be_new=True) as vault:
         talk = Conversation(plan := await Plan.begin(vault, config), **consent)
         places = named_places(plan, host, file, project, workspace)
         if not plan.files[places[0].path].exists:
@@ -78,7 +78,7 @@ async def import_(
 async def install(
     host: str | None, file: Path | None, project: bool, workspace: Path | None, config: Path | None, **consent: bool
 ) -> None:
-    async with open_vault() as vault:
+    async with open_vault(may_be_new=True) as vault:
         talk = Conversation(plan := await Plan.begin(vault, config), **consent)
         places = named_places(plan, host, file, project, workspace)
         await talk.conclude("install", await _install(plan, places))
@@ -91,7 +91,7 @@ async def uninstall(
         async with open_vault() as vault:
             plan = await Plan.begin(vault, None)
             config = config_in_use(plan, named_places(plan, host, file, project, workspace)[0])
-    async with open_vault(config) as vault:
+    async with open_vault(config, may_be_new=True) as vault:
         plan = await Plan.begin(vault, config)
         places = named_places(plan, host, file, project, workspace)
         held = await held_servers(plan)
@@ -122,7 +122,7 @@ async def add(
         raise PcmcpError("Give one of: a known server's arguments, a command after --, or --url.")
     if (url is None and (header or transport)) or (url is not None and (env or cwd)):
         raise PcmcpError("--header and --type go with --url, and --env and --cwd with a command.")
-    async with open_vault() as vault:
+    async with open_vault(may_be_new=True) as vault:
         talk = Conversation(plan := await Plan.begin(vault, config), **consent)
         check_new_name(plan, alias := alias or name)
         if url is not None:

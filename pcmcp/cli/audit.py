@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO, get_args
 
 import click
 
-from pcmcp.cli.command import NAME, Group, Parsed, json_option, open_vault
+from pcmcp.cli.command import NAME, PATH, Group, Parsed, json_option, open_vault
 from pcmcp.cli.output import print_json, print_list, print_table, progress
 from pcmcp.config.units import parse_duration
 from pcmcp.errors import PcmcpError, RefusalCode
@@ -128,7 +128,7 @@ async def verify(as_json: bool) -> None:
 @audit.command()
 @_filters
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), help="Default: by the file's name, else jsonl.")
-@click.option("-o", "--output", type=Path, metavar="FILE", help="A new file. Default: stdout.")
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="A new file. Default: stdout.")
 async def export(form: str | None, output: Path | None, **filters: Any) -> None:
     """Write calls and events, newest first."""
     from pcmcp.vault.audit import reading

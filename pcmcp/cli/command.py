@@ -7,6 +7,7 @@ the command, and its body imports what does the work.
 import contextlib
 import inspect
 import io
+import os
 import sys
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
@@ -16,11 +17,23 @@ import click
 
 from pcmcp.errors import PcmcpError
 from pcmcp.operations import fields
-from pcmcp.text import harmless
+from pcmcp.text import as_name, harmless
 
 if TYPE_CHECKING:
     from pcmcp.home import Home
     from pcmcp.vault.vault import Vault
+
+
+class _Place(click.Path):
+    """A path that need not exist. Click's own type is what lets a shell complete it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        if value == "":  # as an unset shell variable is
+            self.fail("it is empty. For this folder, write a dot", param, ctx)
+        return Path(value)
+
+
+PATH = _Place()
 
 
 def _keep(ctx: click.Context, _: click.Parameter, config: Path | None) -> Path | None:
@@ -32,11 +45,14 @@ class Command(click.Command):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if not any(param.name == "config" for param in self.params):  # it may name the store
-            self.params.append(click.Option(["--config"], type=Path, hidden=True, expose_value=False, callback=_keep))
+            self.params.append(click.Option(["--config"], type=PATH, hidden=True, expose_value=False, callback=_keep))
 
     def invoke(self, ctx: click.Context) -> None:
         from pcmcp import tasks
 
+        for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+            if getattr(sys, name) is None:  # closed, as by `<&-`
+                setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115  it lasts as long as the process
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
@@ -74,19 +90,19 @@ class Parsed(click.ParamType[Any]):
 def _caller(text: str) -> str:
     if text == "anonymous":
         raise ValueError("`anonymous` is kept for callers with no token")
-    return fields.name(text)
+    return as_name(text)
 
 
-NAME = Parsed("name", fields.name)
+NAME = Parsed("name", as_name)
 CALLER = Parsed("name", _caller)
 TOOL_GLOB = Parsed("glob", fields.tool_glob)
 NAME_AND_GLOB = Parsed("name=glob", fields.name_and_glob)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 config_option = click.option(
-    "--config", type=Path, metavar="FILE", callback=_keep, help="Default: config.yaml in $PCMCP_HOME."
+    "--config", type=PATH, metavar="FILE", callback=_keep, help="Default: config.yaml in $PCMCP_HOME."
 )
-workspace_option = click.option("--workspace", type=Path, metavar="DIR", help="What ${workspaceFolder} stands for.")
+workspace_option = click.option("--workspace", type=PATH, metavar="DIR", help="What ${workspaceFolder} stands for.")
 caller_option = click.option("--caller", type=CALLER, default="local", show_default=True, help="Whose calls these are.")
 
 
@@ -99,8 +115,12 @@ def open_home(config: Path | None = None) -> "Home":
 
 
 @contextlib.asynccontextmanager
-async def open_vault(config: Path | None = None) -> AsyncIterator["Vault"]:
+async def open_vault(config: Path | None = None, *, may_be_new: bool = False) -> AsyncIterator["Vault"]:
+    """A mistyped config would silently mean another store, so it must exist, unless the command could create it."""
     from pcmcp.vault.vault import Vault
 
-    async with Vault.open(open_home(config)) as vault:
+    home = open_home(config)
+    if home.given_config and not (may_be_new or home.given_config == home.config or home.given_config.exists()):
+        raise PcmcpError(f"The config {home.given_config} does not exist. Correct --config, or leave it out.")
+    async with Vault.open(home) as vault:
         yield vault

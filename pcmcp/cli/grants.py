@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pcmcp.cli.authority import Operator, password_option
-from pcmcp.cli.command import NAME, NAME_AND_GLOB, Command, Parsed, json_option, open_vault
+from pcmcp.cli.command import NAME, NAME_AND_GLOB, PATH, Command, Parsed, json_option, open_vault
 from pcmcp.cli.output import print_json, print_list
 from pcmcp.config.model import GrantTerms, Rate
 from pcmcp.config.units import parse_duration, parse_rate, parse_size
@@ -22,7 +22,7 @@ from pcmcp.text import harmless
 @click.option("--arg", "args", type=NAME_AND_GLOB, multiple=True, help="Only when this argument matches.")
 @click.option("--url", "urls", multiple=True, metavar="GLOB", help="Only for these URLs.")
 @click.option("--method", "methods", multiple=True, metavar="NAME", help="Only for these HTTP methods.")
-@click.option("--path", "paths", type=Path, multiple=True, metavar="DIR", help="Only for paths inside these.")
+@click.option("--path", "paths", type=PATH, multiple=True, metavar="DIR", help="Only for paths inside these.")
 @click.option("--max-bytes", type=Parsed("1mb", parse_size), help="Only for arguments up to this size.")
 @click.option(
     "--parent", type=NAME, metavar="ID", help="Narrow this grant: stay within it, spend its uses and die with it."
@@ -46,7 +46,6 @@ async def grant(
     as_json: bool,
 ) -> None:
     """Let calls that need CAPABILITY, such as files.write, run without asking. No limit unless you give one."""
-    from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE
     from pcmcp.operations import grants as operations
     from pcmcp.vault.grants import in_words
 
@@ -55,11 +54,11 @@ async def grant(
     scope = operations.scope_of(capability, tool, args, urls, methods, paths, max_bytes)
     terms = GrantTerms(capability, caller, scope, uses, ttl, rate)
     async with open_vault() as vault:
+        if caveat := await operations.caveat(vault, terms):
+            click.echo(harmless(caveat), err=True)
         within = f", within {parent}" if parent else ""
         await Operator(vault, password_stdin).confirm(f"Grant {in_words(terms)}{within}?")
         minted = await operations.mint(vault, terms, parent)
-        if await operations.is_dormant(vault, terms):
-            click.echo(f"It has no effect until you run: pcmcp toggle loosen {ALLOW_DESTRUCTIVE.name}", err=True)
     if as_json:
         print_json(minted.described())
     else:

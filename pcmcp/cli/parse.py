@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pcmcp.cli.command import Command
+from pcmcp.cli.command import PATH, Command
 from pcmcp.cli.output import print_json
 from pcmcp.config.text import decoded
 from pcmcp.errors import PcmcpError
@@ -15,7 +15,7 @@ from pcmcp.text import harmless
 
 
 @click.command(cls=Command)
-@click.option("--tools", "path", type=Path, metavar="FILE", required=True, help="A JSON list of MCP or OpenAI tools.")
+@click.option("--tools", "path", type=PATH, metavar="FILE", required=True, help="A JSON list of MCP or OpenAI tools.")
 @click.option("--in-reasoning", is_flag=True, help="The prompt already opened the model's reasoning.")
 @click.option("--resolve-paraphrases", is_flag=True, help="Take an unknown name for its best match.")
 @click.option("--explain", is_flag=True, help="Say on stderr what was repaired or dropped, and why.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pcmcp.cli.authority import Operator, password_option
-from pcmcp.cli.command import Group, open_home, open_vault
+from pcmcp.cli.command import PATH, Group, open_home, open_vault
 from pcmcp.cli.output import progress
 from pcmcp.errors import PcmcpError
 
@@ -20,7 +20,7 @@ def store() -> None:
 
 
 @store.command()
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 async def backup(file: Path) -> None:
     """Write the store, as it is at one moment, to a new FILE. Gateways may be running."""
     from pcmcp.operations import backups
@@ -33,7 +33,7 @@ async def backup(file: Path) -> None:
 
 
 @store.command()
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 @password_option
 async def restore(file: Path, password_stdin: bool) -> None:
     """Put back the secrets, grants, tokens, pins, sites, apps and macros of a backup. Gateways may be running.

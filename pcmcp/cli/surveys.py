@@ -13,6 +13,7 @@ from pcmcp.presence import Report
 from pcmcp.runtime import Options, Runtime
 from pcmcp.store import Db
 from pcmcp.text import counted, harmless
+from pcmcp.vault.keeping import described
 from pcmcp.wire.requester import Caller, Requester
 
 _STARTING = "Starting the servers"
@@ -48,7 +49,7 @@ async def show_status(config: Path | None, workspace: Path | None, refresh: bool
         rows = [server_row(runtime, child, others) for child in children]
         if as_json:
             return print_json(rows)
-        click.echo(harmless(f"Home: {runtime.vault.home.path} (key from the {runtime.vault.keys.place})"))
+        click.echo(harmless(f"Home: {runtime.vault.home.path} (key from {described(runtime.vault.keys.place)})"))
         source = config or runtime.vault.home.config
         click.echo(harmless(f"Config: {source}{'' if config or source.exists() else ' (not created yet)'}"))
         click.echo(f"Gateways running: {', '.join(f'process {report.pid}' for report in others) or 'none'}\n")

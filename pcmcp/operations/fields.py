@@ -3,18 +3,13 @@
 from collections.abc import Sequence
 
 from pcmcp.errors import PcmcpError
-
-
-def name(text: str) -> str:
-    if not text.strip() or not text.isprintable() or len(text) > 200:
-        raise ValueError("expected a name of 1 to 200 printable characters")
-    return text
+from pcmcp.text import as_name
 
 
 def tool_glob(text: str) -> str:
     if not any(character in text for character in ":*?["):
         raise ValueError(f"a tool is known as origin:name, so this would match none. Write ORIGIN:{text}")
-    return name(text)
+    return as_name(text)
 
 
 def name_and_glob(text: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Making, listing and ending grants."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, get_args
 
@@ -8,8 +9,9 @@ from pcmcp.config.model import Effect, GrantTerms, Scope
 from pcmcp.errors import PcmcpError
 from pcmcp.gate.toggles import ALLOW_DESTRUCTIVE, loosened
 from pcmcp.operations import fields
+from pcmcp.operations.known import known_to, suggestion
 from pcmcp.vault.audit.chain import OPERATOR
-from pcmcp.vault.grants import Grant
+from pcmcp.vault.grants import Grant, providers
 from pcmcp.vault.vault import Vault
 
 MOST_USES = 10**15
@@ -33,10 +35,18 @@ async def mint(vault: Vault, terms: GrantTerms, parent: str | None = None) -> Gr
     return await vault.store.write(lambda db: vault.grants.mint(db, terms, OPERATOR, parent=parent))
 
 
-async def is_dormant(vault: Vault, terms: GrantTerms) -> bool:
-    """Whether it has no effect until `ALLOW_DESTRUCTIVE` is loosened."""
-    is_destructive = terms.capability.endswith(".destructive")
-    return is_destructive and not await vault.store.read(lambda db: loosened(db, ALLOW_DESTRUCTIVE))
+async def caveat(vault: Vault, terms: GrantTerms) -> str | None:
+    """Why it would admit nothing, as things stand. That is no error, since its server may be yet to come."""
+    known, capability, glob = await known_to(vault), terms.capability, terms.scope.tool
+    if not any(capability in providers(need) for need in known.capabilities):
+        meant = suggestion(capability, known.capabilities) or " A server's own are NAME.read and NAME.write."
+        return f"No known server needs {capability}.{meant}"
+    tools = known.tools.get(capability.rpartition(".")[0])
+    if glob and tools and not any(fnmatchcase(tool, glob) for tool in tools):
+        return f"No known tool matches {glob}.{suggestion(glob, set(tools))}"
+    if capability.endswith(".destructive") and not await vault.store.read(lambda db: loosened(db, ALLOW_DESTRUCTIVE)):
+        return f"It has no effect until you run: pcmcp toggle loosen {ALLOW_DESTRUCTIVE.name}"
+    return None
 
 
 async def listing(vault: Vault, *, everything: bool) -> list[dict[str, Any]]:

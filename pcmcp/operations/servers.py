@@ -74,6 +74,7 @@ def server_row(runtime: Runtime, child: Child, others: list[Report]) -> dict[str
         "id": child.origin,
         "name": child.origin,
         "state": "running" if is_running else "failed" if child.problem else "ready",
+        "kill_switch": runtime.gate.kill_switch.cause is not None,
         "allow": child.allow,
         "tools": len(entries),
         "unreviewed": reworded + [entry.name for entry in entries if entry.is_new or entry.drift != "none"],

@@ -10,7 +10,7 @@ import click
 from msgspec import structs
 
 from pcmcp.cli.authority import Operator, is_at_terminal, password_option
-from pcmcp.cli.command import CALLER, NAME, Group, config_option, json_option, workspace_option
+from pcmcp.cli.command import CALLER, NAME, PATH, Group, config_option, json_option, workspace_option
 from pcmcp.cli.output import print_json, print_list, print_table
 from pcmcp.config.text import read_text
 from pcmcp.errors import PcmcpError
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _subject = click.argument("subject", type=NAME, metavar="ID")
 _name_option = click.option("--name", type=NAME, help="What its tool is called.")
-_file_option = click.option("--file", type=Path, metavar="FILE", help="The edited macro, in place of an editor.")
+_file_option = click.option("--file", type=PATH, metavar="FILE", help="The edited macro, in place of an editor.")
 _caller_option = click.option("--caller", type=CALLER, help="Only this caller's.")
 
 
@@ -128,7 +128,7 @@ async def edit(subject: str, name: str | None, file: Path | None, password_stdin
 
 
 @macros.command("import")
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 @_name_option
 @_places
 @password_option
@@ -143,7 +143,7 @@ async def import_macro(file: Path, name: str | None, password_stdin: bool, **pla
 
 @macros.command()
 @_subject
-@click.argument("file", type=Path, required=False)
+@click.argument("file", type=PATH, required=False)
 @_places
 async def export(subject: str, file: Path | None, **places: Any) -> None:
     """Write a macro, a proposal or a run's steps as YAML, to a new file or to stdout."""

@@ -36,6 +36,7 @@ async def find(
     query: tuple[str, ...], limit: int, config: Path | None, caller: str, workspace: Path | None, as_json: bool
 ) -> None:
     """Search the tools as an agent would. With -, read one query a line, and print one JSON array a line."""
+    "".join(query).encode()  # bytes that are not UTF-8 fail here, where that is explained
     async with _opened(config, workspace, caller) as (runtime, librarian, requester):
         await _prepare(librarian, requester)
 

@@ -44,5 +44,11 @@ def test_bash_completes_commands_options_and_servers(site):
     assert done.stdout.splitlines() == ["doctor", "--json", "tracker"], done.stderr
 
 
+def test_a_path_is_left_to_the_shell_to_complete(site):
+    asking = {"_PCMCP_COMPLETE": "bash_complete", "COMP_WORDS": "pcmcp serve --config te", "COMP_CWORD": "3"}
+    done = subprocess.run([Path(sys.executable).with_name("pcmcp")], env=os.environ | asking, capture_output=True)
+    assert done.stdout == b"file,te\n"
+
+
 def test_fish_keeps_the_commas_in_a_description(site):
     assert 'string split --max 1 "," $completion' in site.run("completion", "fish").stdout

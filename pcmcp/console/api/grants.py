@@ -8,6 +8,7 @@ from pcmcp.config.units import parse_duration, parse_rate, parse_size
 from pcmcp.console.api.action import Action, each_line, optional, required
 from pcmcp.console.console import Console
 from pcmcp.operations import fields, grants
+from pcmcp.text import as_name
 from pcmcp.vault.grants import in_words
 
 
@@ -35,10 +36,10 @@ async def mint(
     methods: str = "",
     max_bytes: str = "",
 ) -> dict[str, Any]:
-    capability = required("Capability", capability, fields.name)
+    capability = required("Capability", capability, as_name)
     scope = grants.scope_of(
         capability,
-        optional("Tools", tool, fields.name),
+        optional("Tools", tool, as_name),
         each_line("Arguments", args, fields.name_and_glob),
         each_line("URLs", urls, str),
         methods.replace(",", " ").split(),
@@ -46,9 +47,9 @@ async def mint(
         optional("Size", max_bytes, parse_size),
     )
     limits = optional("Uses", uses, _uses), optional("Lasts", ttl, parse_duration), optional("Rate", rate, parse_rate)
-    terms = GrantTerms(capability, optional("Caller", caller, fields.name), scope, *limits)
+    terms = GrantTerms(capability, optional("Caller", caller, as_name), scope, *limits)
     minted = await grants.mint(console.vault, terms)
-    return {"id": minted.id, "words": in_words(terms), "is_dormant": await grants.is_dormant(console.vault, terms)}
+    return {"id": minted.id, "words": in_words(terms), "caveat": await grants.caveat(console.vault, terms)}
 
 
 @Action

@@ -6,6 +6,7 @@ from pcmcp.console.api.action import Action, each_line, optional, required
 from pcmcp.console.console import Console
 from pcmcp.errors import PcmcpError
 from pcmcp.operations import fields, secrets
+from pcmcp.text import as_name
 
 
 @Action
@@ -23,10 +24,10 @@ async def keep(
     argument: str = "",
     when: str = "",
 ) -> None:
-    name = required("Name", name, fields.name)
+    name = required("Name", name, as_name)
     binding = secrets.binding_of(
         optional("Tools", tool, fields.tool_glob),
-        optional("Argument", argument, fields.name),
+        optional("Argument", argument, as_name),
         each_line("Only when", when, fields.name_and_glob),
     )
     if not replace and await secrets.exists(console.vault, name):

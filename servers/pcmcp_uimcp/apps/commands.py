@@ -8,7 +8,7 @@ import click
 from pcmcp_apps.model import MAX_APP_NAME, Framework
 
 from pcmcp.cli.authority import Operator, password_option
-from pcmcp.cli.command import NAME, Group, Parsed, json_option
+from pcmcp.cli.command import NAME, PATH, Group, Parsed, json_option
 from pcmcp.cli.output import print_json, print_list
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def app() -> None:
 
 
 @app.command()
-@click.argument("path", type=Path)
+@click.argument("path", type=PATH)
 @click.option("--name", type=_APP_NAME, help="What its opcodes start with. Default: the folder's name.")
 @click.option("--framework", type=click.Choice(get_args(Framework)), help="Default: the likeliest.")
 @click.option("--url", type=Parsed("url", _url), help="Where a web app runs. It may be on this machine.")

@@ -101,8 +101,8 @@ function askGrant(capabilities) {
   return formDialog("New grant", content, {
     verb: "Grant",
     async submit(values) {
-      const { words, is_dormant } = await ask("grants/mint", values);
-      toast(`Granted ${words}.${is_dormant ? " It has no effect until pcmcp.allow_destructive is loosened." : ""}`);
+      const { words, caveat } = await ask("grants/mint", values);
+      toast(`Granted ${words}. ${caveat ?? ""}`);
     },
   });
 }
