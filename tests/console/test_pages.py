@@ -25,7 +25,8 @@ _STAYS_LIT_WHEN_REDRAWN = """async () => {
     const drawn = map(() => {}, new AbortController().signal);
     const call = { caller: "cursor", tool: "other:get", status: "ok", weight: 1 };
     document.body.append(drawn.element);
-    drawn.add(call);
+    drawn.show([call]);
+    drawn.light(call);
     drawn.show([call, call]);
     const lit = [...drawn.element.querySelectorAll(".node")].map((box) => box.getAnimations().length);
     drawn.element.remove();
