@@ -134,7 +134,7 @@ class _Input(asyncio.Protocol):
 
 def _take_standard_streams() -> tuple[int, int]:
     """Move the protocol to private descriptors, so that a stray `print` lands on stderr and breaks nothing."""
-    if sys.stdin is None or sys.stdout is None:
+    if sys.__stdin__ is None or sys.__stdout__ is None:  # as it was started, since a command stands others in
         raise PcmcpError("A host speaks to PCMCP on its stdin and stdout, and one of them is closed.")
     sys.stdout.flush()
     source, sink = os.dup(0), os.dup(1)
