@@ -9,6 +9,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Those that start few processes go last, where they fill the time that a slow one would leave a core idle."""
+    items.sort(key=lambda item: item.path.parent.name in ("catalog", "config", "detect", "lenient", "openapi", "wire"))
+
+
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path_factory, monkeypatch):
     """No test sees the real home, keychain or desktop."""
