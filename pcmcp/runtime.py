@@ -86,7 +86,7 @@ class Runtime:
         )
         self.service = GatewayService(self.roster, self.directory, self.dispatcher, self._presentation, self.catch_up)
         self.config_path = file.path
-        self.relayed_handles = ""
+        self._handles = ""
         self._file = file
         self._options = options
         self._embedded = [InlineChild.described_by(descriptor, self.roster) for descriptor in options.children]
@@ -114,6 +114,12 @@ class Runtime:
             failure = await asyncio.shield(self._work.spawn(self._try_update()))
             if failure:
                 raise PcmcpError(failure)
+
+    async def announce_handles(self, owner: str) -> None:
+        """Before any is given out, or another replica would not know to pass its answer back here."""
+        self._handles = owner
+        with contextlib.suppress(PcmcpError):  # the next report tries again
+            await self._report()
 
     async def aclose(self) -> None:
         await self._work.close()
@@ -225,9 +231,7 @@ class Runtime:
         held = tuple(structs.replace(edit, changes=tuple(map(scrub, edit.changes))) for edit in self._held)
         file, roll_call = self._file, self._revisions.get(ROLL_CALL, 0)
         activity = self.builtins.activity()
-        report = Report(
-            os.getpid(), str(file.path), file.problem, held, running, roll_call, activity, self.relayed_handles
-        )
+        report = Report(os.getpid(), str(file.path), file.problem, held, running, roll_call, activity, self._handles)
         await self._presence.report(report)
 
     def _wanted(self) -> Config:

@@ -80,6 +80,7 @@ class Replica:
         """Until cancelled."""
         host, vault = self._options.host, self._runtime.vault
         with listen(host, self._options.port) as listener:
+            await self._runtime.announce_handles(handles.OWNER)
             log.info(
                 "Serving http://%s:%d%s", f"[{host}]" if ":" in host else host, listener.getsockname()[1], self._path
             )
@@ -106,7 +107,6 @@ class Replica:
 
     @contextlib.contextmanager
     def _relaying(self) -> Iterator[None]:
-        self._runtime.relayed_handles = handles.OWNER
         relay = Relay(self._runtime.vault, self._app.answer)
         self._app.passed_on, receiving = relay.passed_on, asyncio.create_task(relay.receive())
         try:

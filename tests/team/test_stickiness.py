@@ -10,7 +10,8 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.gate.rig import MODERN, careless, grant
+from pcmcp.presence import running_gateways
+from tests.gate.rig import MODERN, careless, grant, operate
 from tests.gate.test_elicitation import Person
 from tests.support.site import text, tool
 from tests.team.fleet import token
@@ -32,6 +33,8 @@ async def test_approvals_questions_and_pages_go_on_at_any_replica(site, fleet):
     servers = {"app": careless(site, protocol="modern"), "long": site.echo(tool("get", "read"), log="long")}
     site.configure(servers, page_size="1KB", builtins={"desktop_a11y": False, "automcp": False})
     replicas, ann, bob = await fleet.start(3), await token("ann"), await token("bob")
+    reports = await operate(lambda _, db: running_gateways(db))
+    assert [bool(report.handles) for report in reports.values()] == [True] * 3, "each is known as soon as it serves"
     person = Person({}, {}, {})
 
     async with (
