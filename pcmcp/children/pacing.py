@@ -19,6 +19,7 @@ class PacedLines:
         self._pipe: asyncio.ReadTransport | None = None
         self._waiting: list[bytes | Oversized] = []
         self._held = False
+        self.interruptions = 0  # while this stands still, and no line waits, the pipe is read as fast as it fills
 
     @property
     def is_behind(self) -> bool:
@@ -56,5 +57,6 @@ class PacedLines:
         self._deliver(lines)
 
     def _regulate(self) -> None:
+        self.interruptions += 1
         if self._pipe and not self._pipe.is_closing():
             (self._pipe.pause_reading if self._held or self._waiting else self._pipe.resume_reading)()

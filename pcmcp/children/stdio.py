@@ -102,7 +102,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
         self._report_soon()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._report()
+        self._report(_LAST_OUTPUT_WAITS, self._interruptions())
 
     def _deliver(self, lines: list[bytes | Oversized]) -> None:
         noise: list[bytes | Oversized] = []
@@ -117,14 +117,17 @@ class StdioTransport(asyncio.SubprocessProtocol):
 
     def _report_soon(self, waits: int = _LAST_OUTPUT_WAITS) -> None:
         # Its last output may still be in a pipe, and a grandchild may hold that pipe open, or fill it, for ever.
-        asyncio.get_running_loop().call_later(_LAST_OUTPUT_SECONDS, self._report, waits)
+        # `call_soon` puts the report behind whatever a busy loop reads just as the time runs out.
+        loop = asyncio.get_running_loop()
+        loop.call_later(_LAST_OUTPUT_SECONDS, loop.call_soon, self._report, waits, self._interruptions())
 
-    def _report(self, waits: int = _LAST_OUTPUT_WAITS) -> None:
+    def _report(self, waits: int, interruptions_before: int) -> None:
         if self._gone:
             return
+        is_behind = self._messages.is_behind or self._diagnostics.is_behind
         if not self._valve.is_open:
             self._report_soon(waits)
-        elif waits and (self._messages.is_behind or self._diagnostics.is_behind):
+        elif waits and (is_behind or self._interruptions() != interruptions_before):
             self._report_soon(waits - 1)
         else:
             self._messages.close()
@@ -132,6 +135,9 @@ class StdioTransport(asyncio.SubprocessProtocol):
             self._gone = True
             words = self._log.last_words()
             self._receiver.lose(Broken(self._how_gone() + (f", after saying: {words}" if words else "")))
+
+    def _interruptions(self) -> int:
+        return self._messages.interruptions + self._diagnostics.interruptions
 
     def _follow_valve(self, is_open: bool) -> None:
         self._messages.hold(not is_open)
