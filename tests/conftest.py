@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -9,9 +10,29 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def _sharers(item):
+    """Names the tests that share a fixture of ours with this one. They go to one worker, so that it starts once."""
+    scopes = {
+        fixture.scope
+        for *_, fixture in item._fixtureinfo.name2fixturedefs.values()
+        if fixture.baseid  # which pytest's own lack
+    }
+    if scopes & {"package", "session"}:
+        return item.path.parent.name
+    return f"{item.path.parent.name}-{item.path.stem}" if "module" in scopes else None
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the marks
 def pytest_collection_modifyitems(items):
-    """Those that start few processes go last, where they fill the time that a slow one would leave a core idle."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group") and (group := _sharers(item)):
+            item.add_marker(pytest.mark.xdist_group(group))
+    # Those that start few processes go last, where they fill the time that a slow one would leave a core idle.
     items.sort(key=lambda item: item.path.parent.name in ("catalog", "config", "detect", "lenient", "openapi", "wire"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all the tests and all that they import
 
 
 @pytest.fixture(autouse=True)

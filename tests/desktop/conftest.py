@@ -1,16 +1,7 @@
-from pathlib import Path
-
 import pytest
 
 from tests.desktop.rig import Stage
 from tests.support.desktop import Desktop, missing
-
-
-@pytest.hookimpl(tryfirst=True)  # before xdist reads the marks
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.path.is_relative_to(Path(__file__).parent) and "stage" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("desktop"))
 
 
 @pytest.fixture(scope="session")
