@@ -1,5 +1,7 @@
 """The `pcmcp` command. A subcommand's module is imported only when it runs, since hosts wait for `serve`."""
 
+import atexit
+import gc
 import pkgutil
 from typing import TYPE_CHECKING
 
@@ -111,3 +113,4 @@ def main() -> None:
 
     Begin with `pcmcp init`.
     """
+    atexit.register(gc.freeze)  # a last collection would only free what the exit is about to, and a person waits for it
