@@ -35,7 +35,7 @@ def values_in(url: Url, body: bytes | None) -> set[str]:
     found.update(unquote_plus(pair.split("=", 1)[-1]) for pair in [*url.pairs, *text.split("&")])
     found.update(line.split("=", 1)[-1] for line in text.splitlines())
     found.update(text.splitlines())
-    found.update(_unescaped(string) for string, colon in re.findall(r'("(?:[^"\\]|\\.)*+")(\s*:)?', text) if not colon)
+    found.update(_unescaped(string) for string, colon in re.findall(r'("(?>[^"\\]|\\.)*+")(\s*:)?', text) if not colon)
     return found
 
 

@@ -64,7 +64,7 @@ _UNPORTABLE = {"id", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$a
 _UNPORTABLE |= {f"format{exclusive}{end}" for exclusive in ("", "Exclusive") for end in ("Minimum", "Maximum")}
 _ESCAPE = r"\\(?:[dDwWsSbBfnrtv^$\\.*+?()\[\]{}|/]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4})"
 _COMMON_REGEX = (  # the syntax that Python shares with ECMAScript's strict Unicode mode
-    rf"(?:{_ESCAPE}|\[\^?(?:(?!--|&&|~~|\|\|)(?:{_ESCAPE}|\\-|[^\\\[\]]))+\]"
+    rf"(?>{_ESCAPE}|\[\^?(?:(?!--|&&|~~|\|\|)(?:{_ESCAPE}|\\-|[^\\\[\]]))+\]"
     r"|\((?!\?)|\(\?:|\(\?<?[=!](?![^()]*\)[*+?{])"
     r"|(?:[*+?]|\{\d+(?:,\d*)?\})(?!\+)|[^\\\[\]{}(*+?])*+"
 )

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pcmcp.config.document import Items, Member, Mistake, Node, Outline, Pairs, Position, Scalar, check_limits
 
 # Beyond JSON's own spaces: the no-break space, which comes with a snippet copied from a web page.
-_GAP = re.compile(r"(?:[ \t\r\n\xa0]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
-_STRING = re.compile(r'"(?:[^"\\\n]+|\\.)*+"')
+_GAP = re.compile(r"(?>[ \t\r\n\xa0]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_STRING = re.compile(r'"(?>[^"\\\n]+|\\.)*+"')
 _LITERAL = re.compile(r"(?:true|false|null|-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)(?![\w.])")
 _STRINGS = json.JSONDecoder(strict=False)
 _STRICT = json.JSONDecoder()

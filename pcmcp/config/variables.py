@@ -9,7 +9,7 @@ SECRET = re.compile(r"\$\{secret:([A-Za-z0-9_.-]+)\}")
 MAX_EXPANDED_CHARACTERS = 1_000_000
 
 # One level of inner braces, for a default that is itself a variable.
-_REFERENCE = re.compile(r"\$(?P<escaped>\$)?\{(?P<body>(?:[^{}]+|\{[^{}]*+\})*+)\}")
+_REFERENCE = re.compile(r"\$(?P<escaped>\$)?\{(?P<body>(?>[^{}]+|\{[^{}]*+\})*+)\}")
 _VARIABLE = re.compile(r"(?P<name>env:[\w().-]+|[^\W\d]\w*|/)(?::-(?P<default>.*))?", re.DOTALL)
 _HOME = re.compile(r"~(?=$|[/\\])")
 _EDITOR_ONLY = ("command:", "config:", "workspaceFolder:")

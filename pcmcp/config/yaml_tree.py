@@ -14,7 +14,7 @@ from pcmcp.config.document import TOO_DEEP, Items, Member, Mistake, Node, Outlin
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
 _CHARACTERS_PER_VALUE = 128  # long text counts as several values, since an alias can repeat it
-_COMMA = re.compile(r"(?:\s|#.*)*+,")
+_COMMA = re.compile(r"(?>\s|#.*)*+,")
 _QUOTE_IT = "Put quotes around a value that starts with a symbol such as * @ ! or %, or holds ${...} or `: `."
 
 

@@ -8,7 +8,7 @@ from pcmcp.lenient.markers import ALL_MARKERS, Markers, markers
 from pcmcp.lenient.tape import Reading, Tape
 
 _DEPTH = {"{": 1, "[": 1, "(": 1, "}": -1, "]": -1, ")": -1}
-_STRING_BODY = {quote: re.compile(rf"(?:[^\\{quote}]++|\\.)*+", re.DOTALL) for quote in "'\""}
+_STRING_BODY = {quote: re.compile(rf"(?>[^\\{quote}]++|\\.)*+", re.DOTALL) for quote in "'\""}
 # A quote opens a string only where one can stand. A stray one then spoils its own call and not the next.
 _BEFORE_STRING = re.compile(r"(?:[{\[(,:=+%]\s*[rRuUfFbB]{0,2}|['\"]\s+)\Z")
 

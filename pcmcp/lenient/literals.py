@@ -19,7 +19,7 @@ _BARE_KEY = re.compile(r"[\w$@][\w.$@-]*")
 _TOKEN_QUOTED_KEY = re.compile(r"[^\s:,{}\[\]<][^:,{}\[\]<]*")
 _STRING_START = re.compile(r"([rRuU]?)('''|\"\"\"|'|\")")
 _STRING_REST = {
-    quote: re.compile(rf"((?:[^\\{quote[0]}]++|\\.|(?!{quote}){quote[0]})*+){quote}", re.DOTALL)
+    quote: re.compile(rf"((?>[^\\{quote[0]}]++|\\.|(?!{quote}){quote[0]})*+){quote}", re.DOTALL)
     for quote in ("'", '"', "'''", '"""')
 }
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|N\{[\w -]+\}|.)", re.DOTALL)

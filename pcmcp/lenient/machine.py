@@ -43,7 +43,7 @@ _UNMARKED_STARTS = ("\n{", "\n[", '{"name"', '[{"name"')
 _IN_SPAN = Markers([*_TAGS, "`", "\n"])
 _ANY_REASONING_CLOSER = frozenset(REASONING.values())
 # A span or a fence with nothing in it that matters. Passing over these at once is only for speed.
-_PLAIN_CODE = rf"(?:[^`<\[]++|(?!{any_of({*_ANY_REASONING_CLOSER, harmony.MESSAGE_END})})[<\[])*+"
+_PLAIN_CODE = rf"(?>[^`<\[]++|(?!{any_of({*_ANY_REASONING_CLOSER, harmony.MESSAGE_END})})[<\[])*+"
 _PLAIN_QUOTE = rf"`(?:[^`<\[\]\n]++`(?=[^`])|(?<=\n`)``[a-z]*+\n{_PLAIN_CODE}(?<=\n)```(?=\n))"
 _RUNS = {character: re.compile(f"{character}*") for character in "`~"}
 _FENCE_INFO = re.compile(r"[^`<\n]*")

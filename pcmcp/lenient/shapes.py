@@ -32,7 +32,7 @@ _CALLEE_KEY = re.compile(
 _DEFINITION = re.compile(r"""["']?properties["']?\s*:|["']type["']\s*:\s*["']object["']""")
 
 # A tag, a special token or a bracketed word, whatever its name, with a call expression inside.
-_EXPRESSION = rf"\s*+\[?\w[\w.-]{{0,64}}+(?:{_KEYWORDS}|\s*+(?:<\|\w++\|>\s*+)*+\{{\s*+\")"
+_EXPRESSION = rf"\s*+\[?\w[\w.-]{{0,64}}+(?:{_KEYWORDS}|\s*+(?><\|\w++\|>\s*+)*+\{{\s*+\")"
 _TAGGED = (
     re.compile(rf"<[|\uff5c]?([^\W\d][\w:.▁-]{{0,60}}+)[^<>\n]{{0,{_REACH}}}+>{_EXPRESSION}"),
     re.compile(rf"\[([A-Z_]{{3,40}}+)\]{_EXPRESSION}"),
@@ -57,7 +57,7 @@ _ARGUMENTS_LINE = re.compile(r":(?i:(?<=input:)|(?<=args:)|(?<=params:)|(?<=argu
 _GAP = r"[^\w{(),.`]{1,16}"
 _MEMBERS = r"<\w[^<>]{0,64}+>[^<`.…]{1,200}+</"
 _LABELLED = re.compile(
-    rf"""(?P<label>call(?:ing)?|tool|func(?:tion)?|action|invoke)(?:_[a-z]++)*+(?!\ =)
+    rf"""(?P<label>call(?:ing)?|tool|func(?:tion)?|action|invoke)(?>_[a-z]++)*+(?!\ =)
     (?P<joint>(?:{_GAP}name)?{_GAP})[a-z_][\w.-]{{0,64}}+
     (?: (?:{_GAP})?{_OBJECT} | {_KEYWORDS} | ["']>\s*+{_MEMBERS}
       | (?:{_GAP}\w++)??{_GAP}(?:[a-z]++_)?{_ARGUMENTS_WORD}\w*+

@@ -39,8 +39,8 @@ _TELLING_LENGTH = 80  # further into a long key, any short word turns up by chan
 _NOT_JUST_WORDS = r"(?=[\w.~+/-]{0,64}?(?:\d|[a-z][A-Z]{2}|[A-Za-z]{24}))"
 _BEARER = rf" {{1,4}}{_NOT_JUST_WORDS}(?P<secret>[\w.~+/-]{{16,}}=*)"
 _PRIVATE_KEY = (
-    r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\{1,4}[nr]|[A-Z][\w-]{2,12}: [^\n\\]{1,80}){0,32}+"
-    r"(?P<secret>(?:MII|[A-Za-z0-9+/]{16})(?:[A-Za-z0-9+/=\s]|\\{1,4}[nr/])*+)"
+    r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?>\s|\\{1,4}[nr]|[A-Z][\w-]{2,12}: [^\n\\]{1,80}){0,32}+"
+    r"(?P<secret>(?:MII|[A-Za-z0-9+/]{16})(?>[A-Za-z0-9+/=\s]|\\{1,4}[nr/])*+)"
 )
 _URL_PASSWORD = r"[^\s\0/:@\"'<>]{0,128}+:(?P<secret>[^\s\0/@\"'?#]{3,256}+)@[\w\[]"
 

@@ -8,12 +8,12 @@ from typing import Any
 _TOKEN = re.compile(
     r"""
       (?P<redirection> [0-9]?[<>]{1,3}&?[ \t]*+ | &>>?[ \t]*+ )?
-      (?P<word> (?: [^\s;&|()<>`'"\\]++ | '[^']*+' | "(?:[^"\\]++|\\.)*+"? | \\. )++ )
+      (?P<word> (?> [^\s;&|()<>`'"\\]++ | '[^']*+' | "(?>[^"\\]++|\\.)*+"? | \\. )++ )
     | [;&|()`\n]
     """,
     re.VERBOSE | re.DOTALL,
 )
-_QUOTED = re.compile(r"""'([^']*+)'|"((?:[^"\\]++|\\.)*+)"?|\\(.)""", re.DOTALL)
+_QUOTED = re.compile(r"""'([^']*+)'|"((?>[^"\\]++|\\.)*+)"?|\\(.)""", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r"""\\(["\\$`])""")
 
 

@@ -11,7 +11,7 @@ LONGEST_PATH = 4096
 _NEEDS_EXPANDING = re.compile(r"""[%$~\\{:\0'"]|^\s|\s$|/proc/""")
 _FILE_URL = re.compile(r"^(?:file|sqlite):(?://[^/]*)?(?:/(?=[a-z]:))?([^?#]*).*", re.IGNORECASE | re.DOTALL)
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w++)(?::?-([^{}]*+))?\}|\$(?:env:)?(\w++)|%([A-Za-z_]\w*+)%")
-_PROCESS_ROOT = re.compile(r"^(?:/+proc/+[\w-]+(?:/task/\d+)?/+root(?![^/]))++")
+_PROCESS_ROOT = re.compile(r"^(?>/+proc/+[\w-]+(?:/task/\d+)?/+root(?![^/]))++")
 _PROCESS_FOLDER = re.compile(r"^/+proc/+[\w-]+(?:/task/\d+)?/+cwd(?![^/])")
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 _MOST_SPELLINGS = 64

@@ -16,10 +16,10 @@ FORM_NUMBER = "data-pcmcp-form"
 
 _CONTROLS = frozenset({"input", "button", "select", "textarea"})
 _ATTRIBUTE = r"""([^\t\n\f\r />][^\t\n\f\r />=]*+)
-    (?: [\t\n\f\r ]*+ = [\t\n\f\r ]*+ (?: "[^"]*+"? | '[^']*+'? | [^\t\n\f\r >]*+ ) )?+"""
+    (?> [\t\n\f\r ]*+ = [\t\n\f\r ]*+ (?: "[^"]*+"? | '[^']*+'? | [^\t\n\f\r >]*+ ) )?+"""
 _ATTRIBUTE_NAMES = re.compile(_ATTRIBUTE, re.X)
 _TOKEN = re.compile(
-    rf"""< (?: (?P<end>/?) (?P<name>[a-zA-Z][^\t\n\f\r />]*+) (?P<rest>(?: [\t\n\f\r /]++ | {_ATTRIBUTE} )*+) >?
+    rf"""< (?: (?P<end>/?) (?P<name>[a-zA-Z][^\t\n\f\r />]*+) (?P<rest>(?> [\t\n\f\r /]++ | {_ATTRIBUTE} )*+) >?
              | !-- (?: -?> | .*? (?: --!?> | \Z ) )
              | [!?/] [^>]*+ )""",
     re.X | re.S,

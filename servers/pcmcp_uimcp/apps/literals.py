@@ -8,14 +8,14 @@ from pcmcp.wire.jsonrpc import Json
 
 MAX_DEPTH = 8
 
-_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)'|\u201c([^\u201d]*+)\u201d""", re.DOTALL)
+_QUOTED = re.compile(r""""((?>[^"\\]|\\.)*+)"|'((?>[^'\\]|\\.)*+)'|\u201c([^\u201d]*+)\u201d""", re.DOTALL)
 _ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|([\\"'/nrt]))""")
 _NAME = re.compile(r"""(?:-{0,2}([^\W][\w-]*+)\s*+=|"(\w++)"\s*+:)\s*+""")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,17})?")
 _WORD = re.compile(r"[^\s,\[\]]++")
 _GAP = re.compile(r"[\s,]*+")
 _BEFORE_COMMENT = re.compile(
-    r"""(?:(?<!\w)(?:"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|\u201c[^\u201d]*+)|(?!\s#(?!\S)).)*+""", re.DOTALL
+    r"""(?>(?<!\w)(?:"(?>[^"\\]|\\.)*+"?|'(?>[^'\\]|\\.)*+'?|\u201c[^\u201d]*+)|(?!\s#(?!\S)).)*+""", re.DOTALL
 )
 _WORDS = {"true": True, "false": False, "True": True, "False": False}
 
