@@ -1,4 +1,3 @@
-import gc
 import os
 
 import pytest
@@ -29,10 +28,6 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(group))
     # Those that start few processes go last, where they fill the time that a slow one would leave a core idle.
     items.sort(key=lambda item: item.path.parent.name in ("catalog", "config", "detect", "lenient", "openapi", "wire"))
-
-
-def pytest_collection_finish():
-    gc.freeze()  # or every full collection walks all the tests and all that they import
 
 
 @pytest.fixture(autouse=True)
